@@ -1,0 +1,14 @@
+"""Every limit on input. docs/records.md lists them for users."""
+
+RECORD_BYTES = 16 * 1024 * 1024
+ID_CHARACTERS = 8192
+LABELS_PER_PAGE = 64
+LABEL_CHARACTERS = 2048
+DEPTH = 32
+NODES = 2_000_000
+
+# Words past these are not read. They fix what the stored counts mean, so changing one is a change of format.
+HEADING_WORDS = 100
+BODY_WORDS = 1000
+BODY_CHARACTERS = 20_000
+WORD_BYTES = 96

@@ -1,0 +1,157 @@
+"""The input record: its fields, its checks and its identity."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from taxond_core import limits
+from taxond_core.errors import BadRecord
+from taxond_core.text.html import read_html
+
+
+class Page(msgspec.Struct, omit_defaults=True, gc=False):
+    """One record of the input topic. A field that is None was not sent."""
+
+    id: str | int | None = None
+    url: str | None = None
+    title: str | None = None
+    description: str | None = None
+    text: str | None = None
+    html: str | None = None
+    labels: tuple[str | int, ...] | str | None = None
+    fetched_at: str | int | float | None = None
+    deleted: bool | None = None
+    # The crawler found the page gone: its content is forgotten, and its labels wait for its return.
+    gone: bool | None = None
+    # Why the crawler's message holds nothing to read, such as "http_error".
+    skipped: str | None = None
+
+
+class Reading(msgspec.Struct, gc=False):
+    """A page that has passed its checks, with its markup turned into text."""
+
+    id: str
+    url: str | None = None
+    title: str = ""
+    description: str = ""
+    text: str = ""
+    labels: tuple[str, ...] = ()
+    fetched_at: datetime | None = None
+    has_content: bool = False
+    deleted: bool = False
+    gone: bool = False
+    skipped: str | None = None
+
+
+_decode = msgspec.json.Decoder(Page).decode
+_MEANINGFUL_FIELDS = frozenset({"title", "description", "text", "html", "labels", "deleted", "gone", "skipped"})
+_URL = re.compile(r"([a-zA-Z][\w+.-]*)://([^/?#]*@)?([^/?#]*)([^#]*)")
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+# A Unix time above this is in milliseconds: as seconds, it would be past the year 5000.
+_MILLISECONDS_FROM = 1e11
+
+
+def decode_json(value: bytes) -> Any:
+    try:
+        return msgspec.json.decode(value.removeprefix(b"\xef\xbb\xbf"))
+    except RecursionError:
+        raise BadRecord("not_json", "the JSON is nested too deeply") from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise BadRecord("not_json", f"not valid UTF-8 JSON: {error}") from None
+
+
+def decode_page(value: bytes) -> Page:
+    """The page in a JSON document."""
+    try:
+        page = _decode(value)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return convert_page(decode_json(value))
+    # The slow way names what is wrong, or finds that the fields are there and empty.
+    return page if page.text or page.html or page.title or page.labels else convert_page(decode_json(value))
+
+
+def convert_page(fields: Mapping[str, Any]) -> Page:
+    """The page in a mapping with the input record's fields."""
+    try:
+        page = msgspec.convert(fields, Page)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise BadRecord("wrong_type", f"not a page: {error}") from None
+    if _MEANINGFUL_FIELDS.isdisjoint(fields):
+        found = ", ".join(list(fields)[:30]) or "none"
+        raise BadRecord("no_content", f"no title, text, html, labels or deleted field; its fields are: {found}")
+    return page
+
+
+def page_id(page: Page, key: str | None = None) -> str:
+    """A page's identity: its id, else its URL, else the record's key."""
+    if page.id or page.id == 0:
+        identity = str(page.id)
+    elif page.url:
+        identity = canonical_url(page.url)
+    elif key:
+        identity = canonical_url(key)
+    else:
+        raise BadRecord("no_id", "the page has no id, url or record key")
+    if len(identity) > limits.ID_CHARACTERS:
+        raise BadRecord("too_large", f"the id is over {limits.ID_CHARACTERS} characters")
+    return identity
+
+
+def canonical_url(url: str) -> str:
+    """The URL without its fragment, its default port and the case of its host. Other text is left as it is."""
+    parts = _URL.match(url.strip())
+    if parts is None:
+        return url
+    scheme, user, host, rest = parts.groups("")
+    scheme = scheme.lower()
+    host = host.lower().removesuffix(_DEFAULT_PORTS.get(scheme, ""))
+    return f"{scheme}://{user}{host}{rest if rest.startswith('/') else '/' + rest}"
+
+
+def read_page(page: Page, key: str | None = None) -> Reading:
+    """Check a page and extract its text. Raises BadRecord."""
+    title, description, text, html = page.title, page.description, page.text, page.html
+    reading = Reading(
+        page_id(page, key),
+        page.url,
+        title or "",
+        description or "",
+        text or "",
+        _labels(page.labels) if page.labels else (),
+        None if page.fetched_at in (None, "") else _moment(page.fetched_at),
+        text is not None or html is not None or title is not None or description is not None,
+        page.deleted is True,
+        page.gone is True,
+        page.skipped,
+    )
+    if page.url and len(page.url) > limits.ID_CHARACTERS:
+        raise BadRecord("too_large", f"the url is over {limits.ID_CHARACTERS} characters")
+    if page.skipped and len(page.skipped) > limits.LABEL_CHARACTERS:
+        raise BadRecord("too_large", f"the reason for skipping is over {limits.LABEL_CHARACTERS} characters")
+    if html and not text and not page.skipped:
+        content = read_html(html)
+        reading.title = title or content.title
+        reading.description = description or content.description
+        reading.text, reading.skipped = content.text, content.skipped
+    return reading
+
+
+def _labels(labels: tuple[str | int, ...] | str) -> tuple[str, ...]:
+    if isinstance(labels, str):
+        labels = (labels,)
+    if len(labels) > limits.LABELS_PER_PAGE:
+        raise BadRecord("too_many_labels", f"{len(labels)} labels, and the limit is {limits.LABELS_PER_PAGE}")
+    return tuple(map(str, labels))
+
+
+def _moment(value: str | int | float | None) -> datetime:
+    try:
+        if isinstance(value, int | float):
+            return datetime.fromtimestamp(value / 1000 if value > _MILLISECONDS_FROM else value, UTC)
+        moment = datetime.fromisoformat(str(value).strip().upper())
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError, OSError):
+        raise BadRecord("bad_time", f"fetched_at is neither ISO 8601 nor Unix time: {value!r}") from None

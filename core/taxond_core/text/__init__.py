@@ -1,0 +1,1 @@
+"""From markup and text to words."""

@@ -1,0 +1,1 @@
+"""The taxond daemon and command line: all the I/O around `taxond_core`."""
