@@ -1,0 +1,93 @@
+"""Finds the servers' programs on PATH, or installs them into the user's cache."""
+
+import fcntl
+import importlib.util
+import logging
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import platformdirs
+
+from taxond_core.errors import TaxondError
+
+log = logging.getLogger(__name__)
+
+KAFKA_VERSION = "4.3.2"
+_POM = f"""<project><modelVersion>4.0.0</modelVersion>
+<groupId>taxond</groupId><artifactId>broker</artifactId><version>1</version><dependencies>
+<dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{KAFKA_VERSION}</version>
+</dependency>
+<dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
+</dependencies></project>"""
+
+# py-rattler can crash as the interpreter exits, so it runs in a child that leaves without cleaning up.
+_CONDA_INSTALL = """
+import asyncio, os, sys, rattler
+async def install(prefix, spec):
+    records = await rattler.solve(["conda-forge"], [spec], virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, prefix, show_progress=False)
+asyncio.run(install(*sys.argv[1:]))
+os._exit(0)
+"""
+
+
+def redis_server() -> str:
+    return _on_path("redis-server", "--version", r"v=(\d+)", 7) or _from_conda("redis-server", "redis-server>=7")
+
+
+def java() -> str:
+    return _on_path("java", "-version", r'version "(\d+)', 17) or _from_conda("java", "openjdk>=17,<22")
+
+
+def kafka_classpath() -> str:
+    def download(folder: Path) -> None:
+        maven = shutil.which("mvn") or _from_conda("mvn", "maven")
+        (folder / "pom.xml").write_text(_POM)
+        home = {"JAVA_HOME": str(Path(java()).resolve().parents[1])} if java() != shutil.which("java") else {}
+        _run([maven, "-qBf", str(folder / "pom.xml"), "dependency:copy-dependencies", "-DoutputDirectory=jars"], home)
+
+    return str(_installed(f"kafka-{KAFKA_VERSION}", download) / "jars" / "*")
+
+
+def _on_path(program: str, version_flag: str, major_version: str, oldest: int) -> str | None:
+    if (path := shutil.which(program)) is None:
+        return None
+    answer = subprocess.run([path, version_flag], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    version = re.search(major_version, answer.stdout)
+    return path if version and int(version[1]) >= oldest else None
+
+
+def _from_conda(program: str, spec: str) -> str:
+    def download(folder: Path) -> None:
+        if importlib.util.find_spec("rattler") is None:
+            raise TaxondError(f"no recent {program} is on PATH; install one, or install taxond with its [demo] extra")
+        _run([sys.executable, "-c", _CONDA_INSTALL, str(folder), spec], {})
+
+    return str(_installed(program, download) / "bin" / program)
+
+
+def _installed(name: str, download: Callable[[Path], None]) -> Path:
+    cache = platformdirs.user_cache_path("taxond", ensure_exists=True)
+    folder = cache / name
+    with (cache / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / ".complete").exists():
+            log.info("downloading %s into %s (first run only)", name, cache)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            download(folder)
+            (folder / ".complete").touch()
+    return folder
+
+
+def _run(command: list[str], environment: dict[str, str]) -> None:
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode:
+        lines = (done.stdout + done.stderr).strip().splitlines() or ["no message"]
+        cause = next((line for line in lines if "ERROR" in line), lines[-1])
+        raise TaxondError(f"a download failed ({cause[:300]}); check the network and try again")
