@@ -49,7 +49,8 @@ def kafka_classpath() -> str:
         maven = shutil.which("mvn") or _from_conda("mvn", "maven")
         (folder / "pom.xml").write_text(_POM)
         home = {"JAVA_HOME": str(Path(java()).resolve().parents[1])} if java() != shutil.which("java") else {}
-        _run([maven, "-qBf", str(folder / "pom.xml"), "dependency:copy-dependencies", "-DoutputDirectory=jars"], home)
+        goal = ["dependency:copy-dependencies", "-DoutputDirectory=jars"]
+        _run([maven, "--quiet", "--batch-mode", "--file", str(folder / "pom.xml"), *goal], home)
 
     return str(_installed(f"kafka-{KAFKA_VERSION}", download) / "jars" / "*")
 
