@@ -1,0 +1,87 @@
+"""Tells a captcha, a consent wall or an empty shell from a page, even one that is about such things."""
+
+import re
+
+# A page with more text than this has something of its own to say.
+_WALL_CHARACTERS = 1500
+
+_CONSENT_WORDS = ("ookie", "OOKIE", "onsent", "privacy", "Privacy", "куки", "쿠키", "クッキー")
+# Walls speak as "we" to "you". An article on the subject does not, or does so in few of its sentences.
+_CONSENT = re.compile(
+    r"\b(?:we|our partners|this (?:web)?site|our (?:web)?site)\b.{0,40}\b(?:use|using|store|set)s?\b.{0,60}\bcookies"
+    r"|(?:we|us) (?:value|care about|respect) your privacy|your (?:privacy|cookie) (?:choices|settings|preferences)"
+    r"|\bby (?:continuing|clicking|using|browsing)\b.{0,120}\b(?:agree|consent|accept)|before you continue"
+    r"|\byou (?:agree|consent) to\b|\byou can (?:change|withdraw|manage)\b.{0,40}(?:consent|settings|preferences)"
+    r"|^\W*(?:please )?(?:accept|reject|decline|allow|manage) (?:all|(?:\w+ ){0,2}(?:cookies|preferences|options))\b"
+    r"|^\W*(?:(?:cookie|privacy) (?:policy|settings|notice|preferences|consent)|i agree|accept|got it)\W*$"
+    r"|\b(?:wir|diese (?:web)?seite|diese website|unsere web\w+)\b.{0,40}(?:verwende|nutz|setz).{0,60}cookies"
+    r"|\b(?:verwenden|nutzen|setzen) wir cookies|\bstimm(?:en sie|st du) der verwendung"
+    r"|\b(?:nous utilisons|ce site utilise|utilizamos|usamos|este sitio (?:web )?u\w+|utilizziamo|questo sito u\w+"
+    r"|wij gebruiken|мы используем|сайт использует)\b.{0,60}(?:cookie|куки)"
+    r"|(?:我们|本网站|当サイト|このサイト).{0,40}(?:cookie|クッキー)"
+)
+_CHALLENGE = re.compile(
+    r"(?:^\W*|please |to continue,? )(?:verify|verifying|confirm|prove) (?:that )?you(?: a|.)re (?:a )?(?:human|not a)"
+    r"|^\W*(?:i.m not a robot|are you a (?:robot|human)|access denied|one more step|security check|just a moment)\W*$"
+    r"|checking (?:your browser|if the site connection)|review the security of your connection|\bray id\b"
+    r"|(?:^\W*|please )(?:complete|solve) (?:the|this) (?:security check|captcha|challenge)|^\W*press (?:&|and) hold"
+    r"|unusual traffic from your|make sure you(?: a|.)re not a robot|(?:enter|type) the characters you see"
+    r"|enable javascript and cookies to continue|you have been blocked|why do i have to complete a captcha"
+    r"|bestätigen sie, dass sie (?:ein mensch|kein roboter)|подтвердите, что (?:вы не робот|запросы)"
+    r"|vérifiez que vous êtes (?:un )?humain|请输入验证码|请完成.{0,4}验证"
+)
+_CHALLENGE_TITLE = re.compile(
+    r"\W*(?:just a moment|attention required|access denied|robot check|are you a (?:robot|human)|security check"
+    r"|human verification|pardon our interruption|access to this page has been denied)\W*(?:cloudflare)?"
+)
+_CHALLENGE_WIDGETS = (
+    "g-recaptcha",
+    "h-captcha",
+    "cf-turnstile",
+    "_cf_chl",
+    "px-captcha",
+    "captcha-delivery",
+    "Captcha",
+)
+_SHELL = re.compile(
+    r"^\W*(?:loading|please wait|redirecting)\W*$|(?:please|you need to|you must) (?:enable|turn on) (?:javascript|js)"
+    r"|javascript (?:is (?:required|disabled)|must be enabled)|without javascript enabled|^\W*enable javascript"
+    r"|this (?:app|application|page|site|website) (?:requires|needs) javascript"
+)
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?]) |(?<=。)")
+_WORD = re.compile(r"\w")
+
+
+def reason_to_skip(title: str, text: str, markup: str, had_banner: bool) -> str | None:
+    if len(text) > _WALL_CHARACTERS:
+        return None
+    if _CHALLENGE_TITLE.fullmatch(title[:100].lower()):
+        return "blocked"
+    lowered = text.lower()
+    if not _WORD.search(text) or (("javascript" in lowered or len(text) < 100) and _share(_SHELL, lowered) > 0.5):
+        return "blocked" if had_banner or _has_widget(markup) else "no_text"
+    challenge = _share(_CHALLENGE, lowered)
+    if challenge > 0.5 or (challenge > 0.1 and _has_widget(markup)):
+        return "blocked"
+    return "blocked" if mentions_consent(text) and is_mostly_consent(text) else None
+
+
+def mentions_consent(text: str) -> bool:
+    return any(word in text for word in _CONSENT_WORDS)
+
+
+def asks_consent(text: str) -> bool:
+    return _CONSENT.search(" ".join(text.lower().split())) is not None
+
+
+def is_mostly_consent(text: str) -> bool:
+    return _share(_CONSENT, text[:_WALL_CHARACTERS].lower()) > 0.5
+
+
+def _has_widget(markup: str) -> bool:
+    return any(widget in markup for widget in _CHALLENGE_WIDGETS)
+
+
+def _share(wording: re.Pattern[str], text: str) -> float:
+    """The part of the text that lies in sentences with this wording."""
+    return sum(map(len, filter(wording.search, _SENTENCE_END.split(text)))) / max(len(text), 1)
