@@ -5,6 +5,7 @@ Class names are only hints, since a wrapper of the whole page may be called "nav
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from turbohtml import Element
 
@@ -28,6 +29,11 @@ _MAYBE_MENU = _boxes_named("nav", "menu", "footer", "sidebar", "breadcrumb")
 _MAYBE_BANNER = (
     _boxes_named("cookie", "consent", "gdpr", "onetrust", "didomi", "cc-window") + ",[role=dialog],[role=alertdialog]"
 )
+# Consent managers whose dialogs are too long to be told by their wording.
+_KNOWN_BANNERS = (
+    "#onetrust-consent-sdk,#CybotCookiebotDialog,#BorlabsCookieBox,#didomi-host,#qc-cmp2-container,"
+    "#cmplz-cookiebanner-container,#cookie-law-info-bar,#cliSettingsPopup,.cky-consent-container,.cky-modal"
+)
 _ACCEPT = re.compile(
     r"(?i)^\W*(?:i )?(?:accept|agree|allow|got it|ok\b|understand|alle |akzept|zustimm|einverstanden|verstanden"
     r"|j.accepte|tout accepter|acept|accett|aceit|принять|принимаю|соглас|同意|接受|동의)[^.]{0,30}$"
@@ -35,7 +41,6 @@ _ACCEPT = re.compile(
 
 _NOTICE_CHARACTERS = 500
 _BANNER_CHARACTERS = 1500
-_NOSCRIPT_ARTICLE_CHARACTERS = 1000
 # Bounds on the work spent on one kind of suspect, however they nest.
 _SUSPECTS = 100
 _SUSPECT_CHARACTERS = 500_000
@@ -70,12 +75,13 @@ def remove_banners(root: Element) -> bool:
     """Remove the requests for consent, and say whether there were any."""
     if not walls.mentions_consent(root.text):
         return False
-    found = False
+    if found := root.select_one(_KNOWN_BANNERS) is not None:
+        root.remove(_KNOWN_BANNERS)
     for button in root.find_all(["button", "a"], text=_ACCEPT, limit=3):
         if root not in button.ancestors:
             continue
         for box in button.ancestors:
-            if box == root or not isinstance(box, Element) or len(text := box.text) > _BANNER_CHARACTERS:
+            if box == root or not isinstance(box, Element) or len(text := _words(box)) > _BANNER_CHARACTERS:
                 break
             if walls.mentions_consent(text) and box.select_one("p,span,div") is not None:
                 if box.select_one(_CONTENT) is None and walls.asks_consent(text):
@@ -90,12 +96,8 @@ def remove_banners(root: Element) -> bool:
     return found
 
 
-def remove_controls(root: Element) -> None:
-    root.remove("button")
-    # Forums serve whole threads in <noscript>. A short one only asks for JavaScript.
-    for element, text in _with_text(root, root.find_all("noscript", limit=_SUSPECTS)):
-        if len(text) < _NOSCRIPT_ARTICLE_CHARACTERS:
-            element.extract()
+def _words(element: Element) -> str:
+    return " ".join(element.stripped_strings)
 
 
 def _with_text(root: Element, suspects: list[Element]) -> Iterator[tuple[Element, str]]:
@@ -103,7 +105,7 @@ def _with_text(root: Element, suspects: list[Element]) -> Iterator[tuple[Element
     left = _SUSPECT_CHARACTERS
     for element in suspects[:_SUSPECTS]:
         if root in element.ancestors:
-            text = element.text
+            text = _words(element)
             if (left := left - len(text)) < 0:
                 return
             yield element, text
@@ -116,8 +118,9 @@ def _has_headline_outside(root: Element, element: Element) -> bool:
 
 
 def _is_menu(element: Element, text: str) -> bool:
-    linked = sum(len("".join(link.text.split())) for link in element.find_all("a", limit=300))
-    if 2 * linked > len("".join(text.split())):
+    half = len("".join(text.split())) / 2
+    links = (len("".join(link.text.split())) for link in element.find_all("a", limit=300))
+    if any(linked > half for linked in accumulate(links)):
         return True
     return len(text) < _BANNER_CHARACTERS and "©" in text and "footer" in f"{element.attr('class')}{element.attr('id')}"
 
@@ -139,7 +142,7 @@ def _outermost_banner(root: Element, element: Element) -> Element:
     for box in element.ancestors:
         if box == root or not isinstance(box, Element) or not box.matches(_MAYBE_BANNER):
             break
-        if len(text := box.text) > 10 * _BANNER_CHARACTERS or not _is_banner(box, text):
+        if len(text := _words(box)) > 10 * _BANNER_CHARACTERS or not _is_banner(box, text):
             break
         if len(box.select("p,h1")) > len(element.select("p,h1")) + (element.tag == "p"):
             break

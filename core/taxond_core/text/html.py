@@ -19,7 +19,8 @@ _BULK = re.compile(r"<(script|style)[\s>](?:[^<]++|<(?!/\1))*+(?:</\1[^<>]*+>)?|
 _TAG_LIMIT = re.compile(rf"(?:[^<]*+<){{{_TAGS}}}")
 # These may stand inside a word. Every other tag parts words.
 _EMPHASIS = "b,i,u,em,strong,font,big,small,sub,mark,wbr"
-_NOT_TEXT = "title,script,style,template,svg,iframe,noframes,noembed,select,datalist,textarea,video,audio,canvas,rt"
+_NOT_TEXT = "title,script,noscript,style,template,svg,iframe,noframes,noembed,select,textarea,video,audio,canvas,rt"
+_NOSCRIPT_ARTICLE_CHARACTERS = 500
 
 
 class Content(NamedTuple):
@@ -33,27 +34,34 @@ def read_html(markup: str) -> Content:
     """The page's own words, a run of text a line. `skipped` is "no_text" or "blocked" if it has none."""
     document = _parse(markup)
     title, description = _title(document), _description(document)
+    stand_ins = "".join([part.text for part in document.find_all(["noscript", "noframes"], limit=20)])
     body = document.select_one("body")
-    if body is None:
-        # A frameset. Its pages lie elsewhere, but its title and <noframes> are its own.
-        body = _parse("".join(part.text for part in document.find_all("noframes", limit=3))).select_one("body")
-        if body is None or not body.text.strip():
-            return Content(title, description, "", None if title else "no_text")
+    # A frameset has no body. Its pages lie elsewhere, but its title is its own.
+    text, skipped = ("", None if title else "no_text") if body is None else _text(body, title, markup)
+    if not text and stand_ins and (stand_in := _parse(stand_ins).select_one("body")) is not None:
+        # Some forums serve whole threads in <noscript>, where most pages only ask for JavaScript.
+        other, _ = _text(stand_in, title, "")
+        if body is None or len(other) > _NOSCRIPT_ARTICLE_CHARACTERS:
+            text, skipped = other, None if other else skipped
+    return Content(title, description, text, skipped)
+
+
+def _text(body: turbohtml.Element, title: str, markup: str) -> tuple[str, str | None]:
     content = furniture.main_part(body).remove(_NOT_TEXT)
     furniture.remove_menus(content)
     had_banner = furniture.remove_banners(content)
-    furniture.remove_controls(content)
-    content.strip_tags(_EMPHASIS).normalize()
+    content.remove("button").strip_tags(_EMPHASIS).normalize()
     text = "\n".join(islice(content.stripped_strings, limits.BODY_CHARACTERS))[: limits.BODY_CHARACTERS]
     skipped = walls.reason_to_skip(title, text, markup, had_banner)
-    return Content(title, description, "" if skipped else text, skipped)
+    return "" if skipped else text, skipped
 
 
 def _parse(markup: str) -> turbohtml.Document:
     if len(markup) > _MARKUP_CHARACTERS or (len(markup) > _SMALL_CHARACTERS and markup.count("<") > _TAGS):
         markup = _BULK.sub("", markup[: _tag_limit(markup, 20)], _TAGS)[:_MARKUP_CHARACTERS]
         markup = markup[: _tag_limit(markup, 1)]
-    return turbohtml.parse(markup.removeprefix("\ufeff"), positions=False, allow_declarative_shadow_roots=False)
+    markup = markup.removeprefix("\ufeff")
+    return turbohtml.parse(markup, positions=False, scripting=True, allow_declarative_shadow_roots=False)
 
 
 def _tag_limit(markup: str, times: int) -> int:

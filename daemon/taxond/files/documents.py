@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from xxhash import xxh3_64_hexdigest
-
-from taxond.files.rows import Row, too_large
+from taxond.files.rows import Row, content_hash, too_large
 from taxond.files.source import OnProgress, Source, open_source
 from taxond.formats.bodies import set_body
 from taxond_core import limits
@@ -26,8 +24,7 @@ def read_document(source: Source) -> Row:
     is_html = source.suffix in HTML_SUFFIXES or (source.suffix not in (".txt", ".md") and _MARKUP.search(body, 0, 1024))
     page = set_body(Page(), body, "text/html" if is_html else "text/plain")
     # The name lets a person find the file, and the hash keeps namesakes apart.
-    content = "\n".join((page.html or page.text or "").strip().splitlines()).encode() or body
-    page.id = f"{_printable(Path(source.name).name)}:{xxh3_64_hexdigest(content)}"
+    page.id = f"{_printable(Path(source.name).name)}:{content_hash(page.html or page.text or body[:4096].hex())}"
     return Row(source.name, 0, page)
 
 

@@ -1,9 +1,9 @@
 """What every file reader yields."""
 
+import unicodedata
 from typing import NamedTuple
 
-import msgspec
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_64_hexdigest
 
 from taxond_core import limits
 from taxond_core.errors import BadRecord
@@ -28,8 +28,13 @@ def identified(page: Page) -> Page | BadRecord:
     content = (page.title or "", page.description or "", page.text or "", page.html or "")
     if not any(content) and not page.skipped:
         return BadRecord("no_id", "the row has no id, url or content")
-    page.id = xxh3_128_hexdigest(msgspec.json.encode(content))
+    page.id = content_hash("\0".join(content))
     return page
+
+
+def content_hash(text: str) -> str:
+    """The same for the same text, whichever system's line ends and accents it was saved with."""
+    return xxh3_64_hexdigest(unicodedata.normalize("NFC", text.strip().replace("\r\n", "\n")).encode(errors="replace"))
 
 
 def too_large() -> BadRecord:

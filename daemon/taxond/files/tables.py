@@ -69,6 +69,11 @@ def table_rows(source: Source, header: Header) -> Iterator[tuple[int, dict[str, 
                 yield line, row
 
 
+def whole_number(cell: str) -> str:
+    """The cell without the `.0` that data frames add to a column of ids that has gaps."""
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell
+
+
 def split_list(cell: str) -> list[str]:
     """The items in one cell: `a|b`, `a; b`, one a line, or `["a", "b"]` as data frames write them."""
     if cell.startswith("[") and _BRACKETED_LIST.fullmatch(cell):

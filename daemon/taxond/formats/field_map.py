@@ -12,6 +12,8 @@ from taxond_core.errors import TaxondError
 
 # A dotted path, or several of which the first with a value counts.
 Paths = str | tuple[str, ...]
+# The most objects of one array that are looked into, which bounds the time that a message can take.
+ARRAY_ITEMS = 10_000
 
 
 class FieldMap(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -94,7 +96,8 @@ def find(message: Any, paths: Paths) -> Any:
 
 def _at(value: Any, path: str) -> Any:
     if isinstance(value, list):
-        return [found for item in value if isinstance(item, dict) and (found := _at(item, path)) is not None] or None
+        items = [item for item in value[:ARRAY_ITEMS] if isinstance(item, dict)]
+        return [found for item in items if (found := _at(item, path)) is not None] or None
     if not isinstance(value, dict):
         return None
     # A field's own name may hold dots.

@@ -5,12 +5,14 @@ from typing import Any
 import msgspec
 
 from taxond.formats.bodies import is_error, markdown_text, set_body
-from taxond.formats.field_map import FieldMap, find, fitting_preset, load_field_map
+from taxond.formats.field_map import ARRAY_ITEMS, FieldMap, find, fitting_preset, load_field_map
 from taxond.formats.times import standard_time
 from taxond_core.errors import BadRecord
 from taxond_core.page import Page, convert_page, decode_json, decode_page
 
 NATIVE = "taxond"
+# A larger message is not decoded a second time only to suggest a format.
+_HINT_BYTES = 4 * 2**20
 _CONTENT = ("title", "description", "text", "html", "markdown", "labels", "deleted")
 
 
@@ -29,7 +31,7 @@ class Format:
         try:
             return self._decode(value)
         except BadRecord as error:
-            if error.cause in ("no_content", "wrong_type"):
+            if error.cause in ("no_content", "wrong_type") and len(value) <= _HINT_BYTES:
                 preset = fitting_preset(decode_json(value))
                 if preset not in (None, self.name):
                     raise BadRecord("no_content", f"{str(error)[:400]}; it fits --format {preset}") from None
@@ -61,6 +63,8 @@ class MappedFormat(Format):
 
     def convert(self, message: Any) -> list[Page]:
         batch = find(message, self._map.pages) if isinstance(message, dict) else None
+        if isinstance(batch, list) and len(batch) > ARRAY_ITEMS:
+            raise BadRecord("too_large", f"{len(batch)} pages in one message, and the limit is {ARRAY_ITEMS}")
         return [self._page(item) for item in (batch if isinstance(batch, list) else [batch or message])]
 
     def _decode(self, value: bytes) -> list[Page]:

@@ -1,7 +1,7 @@
 """The export format: JSON Lines, one node a line, parents first."""
 
 from collections.abc import Iterator
-from typing import TextIO
+from typing import Annotated, TextIO
 
 import msgspec
 
@@ -13,7 +13,7 @@ from taxond_core.taxonomy import Node, Taxonomy
 
 class _Entry(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     id: str | int
-    name: str
+    name: Annotated[str, msgspec.Meta(min_length=1)]
     parents: tuple[str | int, ...] = ()
     synonyms: tuple[str, ...] = ()
     description: str = ""

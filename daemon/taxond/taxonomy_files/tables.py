@@ -3,7 +3,7 @@
 import re
 
 from taxond.files.source import Source
-from taxond.files.tables import Header, find_header, split_list, table_rows
+from taxond.files.tables import Header, find_header, split_list, table_rows, whole_number
 from taxond.taxonomy_files.paths import PathEntry, add_node, clean_names, nodes_on_paths, split_paths
 from taxond_core.errors import BadRecord, TaxondError
 from taxond_core.taxonomy import Node
@@ -18,7 +18,7 @@ _COLUMNS = {
 }
 _LEVEL = re.compile(r"(?:tier|level|l)(\d\d?)")
 # What databases write for a root's parent.
-_NO_PARENT = {"0", "-1", "-", "null", "none", "n/a", "na", "\\n"}
+_NO_PARENT = {"0", "-1", "-", "null", "none", "n/a", "na", "nan", "\\n"}
 
 
 def taxonomy_header(source: Source) -> Header | None:
@@ -65,7 +65,8 @@ def _by_parent(file: str, rows: list[tuple[int, dict[str, str]]], columns: set[s
         if id_column not in row or name_column not in row:
             raise TaxondError(f"{file}:{line}: the row has no id or no name; fill it in, or remove the row")
         cell = row.get("parent", "")
-        parents = [cell] if cell in ids else [p for p in split_list(cell) if p in ids or p.lower() not in _NO_PARENT]
+        listed = [cell] if cell in ids else [p if p in ids else whole_number(p) for p in split_list(cell)]
+        parents = [parent for parent in listed if parent in ids or parent.lower() not in _NO_PARENT]
         name = clean_names([row[name_column]])[0]
         add_node(nodes, Node(row[id_column], name, tuple(parents), _synonyms(row), row.get("description", "")))
     return list(nodes.values())

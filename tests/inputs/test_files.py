@@ -1,0 +1,251 @@
+"""Files of pages. They are model-written."""
+
+import gzip
+import io
+import json
+import tracemalloc
+
+import pytest
+from xopen import xopen
+
+from taxond.files import read_rows, total_bytes
+from taxond.formats import load_format
+from taxond_core import limits
+from taxond_core.errors import TaxondError
+from taxond_core.page import Page
+
+RECORDS = [
+    {"id": "a", "text": 'Crème brûlée, "à la" {maison}', "labels": ["Food", "France"]},
+    {"id": "b", "text": "Comets"},
+]
+PAGES = [Page("a", text=RECORDS[0]["text"], labels=("Food", "France")), Page("b", text="Comets")]
+LINES = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
+CSV = 'id,text,labels\na,"Crème brûlée, ""à la"" {maison}",Food|France\nb,Comets,\n'
+
+
+def rows(path, name="taxond", labels_at=None):
+    return list(read_rows(str(path), load_format(name, labels_at)))
+
+
+def pages(*arguments):
+    return [row.page for row in rows(*arguments)]
+
+
+def outcomes(path):
+    return [(row.line, row.page.id if isinstance(row.page, Page) else row.page.cause) for row in rows(path)]
+
+
+def warc_record(kind, url, block, content_type="application/http; msgtype=response"):
+    headers = f"WARC-Type: {kind}\r\nWARC-Target-URI: {url}\r\nWARC-Date: 2026-04-17T08:30:00Z\r\n"
+    headers += f"Content-Type: {content_type}\r\nContent-Length: {len(block)}\r\n"
+    return f"WARC/1.0\r\n{headers}\r\n".encode() + block + b"\r\n\r\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("p.jsonl", LINES),
+        ("p.jsonl", ("\n" + LINES.replace("\n", "\r\n\r\n")).encode("utf-8-sig")),
+        ("p.jsonl", LINES.encode("utf-16")),
+        ("p.json", json.dumps(RECORDS)),
+        ("p.json", json.dumps(RECORDS, indent=2)),
+        ("p.json", "\n".join(json.dumps(record, indent=2) for record in RECORDS)),
+        ("p.csv", CSV),
+        ("p.CSV", CSV.replace("\n", "\r").encode("cp1252")),
+        ("p.csv", f"My pages,,\n,,\n{CSV},,\n\n".encode("utf-8-sig")),
+        (
+            "p.csv",
+            'sep=;\nID;Notes;Content;Category\na;x;"Crème brûlée, ""à la"" {maison}";"Food; France"\nb;;Comets\n',
+        ),
+        ("p.csv", CSV.replace("Food|France", "\"['Food', 'France']\"")),
+        ("p.txt", 'id\ttext\tlabels\na\tCrème brûlée, "à la" {maison}\tFood|France\nb\tComets\t\n'.encode("utf-16")),
+    ],
+)
+def test_the_same_pages_however_they_are_saved(write, monkeypatch, name, content):
+    path = write(name, content)
+    assert pages(path) == PAGES
+    with open(path) as stdin:  # noqa: PTH123
+        monkeypatch.setattr("sys.stdin", stdin)
+        assert pages("-") == PAGES
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
+def test_compressed_files_report_progress_and_truncation(tmp_path, suffix):
+    path = tmp_path / f"p.jsonl.{suffix}"
+    with xopen(path, "w", threads=0) as file:
+        file.write(LINES)
+    sizes = []
+    assert [row.page for row in read_rows(str(path), load_format("taxond"), sizes.append)] == PAGES
+    assert sum(sizes) == total_bytes(str(path)) == path.stat().st_size
+    path.write_bytes(path.read_bytes()[:-12])
+    with pytest.raises(TaxondError, match="cut short or damaged"):
+        rows(path)
+
+
+def test_a_pipe_gives_each_record_before_the_next_arrives(monkeypatch):
+    class Pipe(io.BytesIO):
+        def read1(self, size=-1):
+            return self.readline()
+
+    monkeypatch.setattr("sys.stdin", stdin := io.TextIOWrapper(Pipe(LINES.encode() * 100)))
+    assert next(read_rows("-", load_format("taxond"))).page == PAGES[0]
+    assert stdin.buffer.tell() < len(LINES.encode())
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("p.jsonl", '{"id": "x", "te\n\n7\n' + LINES, [(1, "not_json"), (3, "wrong_type"), (4, "a"), (5, "b")]),
+        (
+            "p.json",
+            '[\n{"id": "a",\n"text": "x"},\n{"text": 5},\n{"id": "c"',
+            [(2, "a"), (4, "wrong_type"), (5, "not_json")],
+        ),
+        (
+            "p.csv",
+            'id,text\na,"two\nlines"\nb,one,too many\nc,"open\nd,fine\n',
+            [(2, "a"), (4, "bad_row"), (5, "bad_row"), (6, "d")],
+        ),
+        ("p.tsv", 'id\ttext\na\t"Open\nb\t"Quoted" start\n', [(2, "a"), (3, "b")]),
+        ("p.csv", "id,text,Fetched At\na,x,03/04/2026\nb,x,17.04.2026\n", [(2, "bad_time"), (3, "b")]),
+        ("p.csv", b"\xef\xbb\xbfid,text\na,\xff\nb,x\n", [(2, "bad_encoding"), (3, "b")]),
+    ],
+)
+def test_a_bad_row_is_reported_and_the_rest_go_on(write, name, content, expected):
+    path = write(name, content)
+    assert outcomes(path) == expected
+    assert rows(path)[0].where == f"{path}:{expected[0][0]}"
+
+
+@pytest.mark.parametrize(
+    ("name", "template", "filler"),
+    [
+        ("p.jsonl", '{"id": "a", "text": "%s"}\n{"id": "b", "text": "x"}\n', "word "),
+        ("p.json", '[{"id": "a", "text": "%s"},\n{"id": "b", "text": "x"}]', 'w}\\" '),
+        ("p.csv", "id,text\na,%s\nb,x\n", "word "),
+        ("p.csv", 'id,text\na,"%s"\nb,x\n', "word, " * 200 + "\n"),
+    ],
+    ids=["lines", "array", "long cell", "cell of many lines"],
+)
+def test_an_oversized_row_is_never_held(write, monkeypatch, name, template, filler):
+    monkeypatch.setattr(limits, "RECORD_BYTES", 2**16)
+    size = 2**23
+    path = write(name, template % (filler * (size // len(filler))))
+    rows(write("imports.csv", CSV))
+    tracemalloc.start()
+    found = outcomes(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert [outcome for _, outcome in found] == ["too_large", "b"]
+    assert peak < size
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("p.csv", "a,Comets,Space\n", "no header"),
+        ("p.csv", "text,Text\na,b\n", "mean the same"),
+        ("p.xlsx", b"PK\x03\x04....", "save the sheet as CSV"),
+        ("p.warc", "rubbish", "does not begin with a WARC record"),
+        ("p.warc", warc_record("resource", "http://a.example/", b"x" * 99, "text/plain")[:-50], "cut short"),
+    ],
+)
+def test_an_unreadable_file_names_the_cause(write, name, content, cause):
+    with pytest.raises(TaxondError, match=cause):
+        rows(write(name, content))
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(TaxondError, match=r"cannot read .*absent\.csv: No such file"):
+        rows(tmp_path / "absent.csv")
+
+
+def test_the_labels_column_can_be_chosen(write):
+    path = write("p.csv", "id,text,category,Editor's Pick\na,Comets,news,Space|Ice\n")
+    assert pages(path, "taxond", "editors pick") == [Page("a", text="Comets", labels=("Space", "Ice"))]
+    with pytest.raises(TaxondError, match="no column 'section'"):
+        rows(path, "taxond", "section")
+
+
+def test_a_table_goes_through_a_field_map(write):
+    field_map = write("map.toml", 'id = "SKU"\ntext = "Blurb"\nlabels = "Shelf"\n')
+    path = write("p.csv", "sku,blurb,shelf\n7,Comets,Space|Ice\n")
+    assert pages(path, field_map) == [Page("7", text="Comets", labels=("Space", "Ice"))]
+
+
+def test_a_dumped_kafka_record_keeps_its_key(write):
+    path = write("p.json", '{"key": "https://example.org/a", "value": null}')
+    assert pages(path, "norconex") == [Page(url="https://example.org/a", gone=True)]
+
+
+def test_fasttext_ids_follow_the_content_alone(write):
+    first, second = pages(write("a.txt", "__label__Space __label__Ice/Dry comets fly\n\nbread rises __label__Food\n"))
+    assert (first.text, first.labels, second.text, second.labels) == (
+        "comets fly",
+        ("Space", "Ice/Dry"),
+        "bread rises",
+        ("Food",),
+    )
+    assert pages(write("b.train", "__label__Baking bread rises\r\n"))[0].id == second.id != first.id
+
+
+def test_single_files(write):
+    html = '<meta charset="windows-1251"><p>Кометы</p>'
+    assert pages(write("a.html", html.encode("cp1251")))[0].html == html
+    assert pages(write("a.txt", "Text\nabout <b>\n"))[0].text == "Text\nabout <b>\n"
+    assert pages(write("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"))[0].skipped == "not_text"
+
+
+def test_folders_are_labels(write, tmp_path):
+    for name, text in {
+        "Space/Ice/1.txt": "comets",
+        "Food/1.txt": "bread",
+        "Water/1.txt": "comets",
+        "2.txt": "x",
+    }.items():
+        write(name, text)
+    write(".git/config", "hidden")
+    found = pages(tmp_path)
+    assert {page.text: page.labels for page in found} == {
+        "comets": ("Space/Ice", "Water"),
+        "bread": ("Food",),
+        "x": None,
+    }
+    assert len({page.id for page in found}) == len(found) == 3
+
+
+def test_a_folder_of_shards_is_read_as_its_files(write, tmp_path):
+    write("part-0/p.jsonl.gz", gzip.compress(LINES.encode()))
+    assert pages(tmp_path) == PAGES
+
+
+def test_warc_and_wet(write):
+    body = gzip.compress("<p>Кометы</p>".encode("cp1251"))
+    headers = b"Content-Type: text/html; charset=windows-1251\r\nContent-Encoding: gzip\r\nTransfer-Encoding: chunked"
+    records = [
+        warc_record("request", "http://a.example/", b"GET / HTTP/1.1\r\n\r\n"),
+        warc_record(
+            "response",
+            "http://a.example/",
+            b"HTTP/1.1 200 OK\r\n%s\r\n\r\n%x\r\n%s\r\n0\r\n\r\n" % (headers, len(body), body),
+        ),
+        warc_record("response", "http://b.example/", b"HTTP/1.1 404 Not Found\r\n\r\nNo such page"),
+        warc_record("response", "http://c.example/", b"HTTP/1.1 200 OK\r\nContent-Type: image/gif\r\n\r\nGIF89a"),
+        warc_record("conversion", "http://d.example/", "Кометы".encode(), "text/plain"),
+    ]
+    when = {"fetched_at": "2026-04-17T08:30:00Z"}
+    assert pages(write("a.warc.gz", b"".join(map(gzip.compress, records)))) == [
+        Page(url="http://a.example/", html="<p>Кометы</p>", **when),
+        Page(url="http://b.example/", skipped="http_error", **when),
+        Page(url="http://c.example/", skipped="not_text", **when),
+        Page(url="http://d.example/", text="Кометы", **when),
+    ]
+
+
+def test_curlie_gives_each_site_once_with_all_its_categories(curlie):
+    comets, oils, broken = rows(curlie)
+    labels = ("Science/Solar_System", "World/Deutsch")
+    assert comets.page == Page(None, "http://a.example/", "Comets", '"Dirty" snowballs', labels=labels)
+    assert oils.page.labels == ("Arts",)
+    assert broken.where.endswith("rdf-Top-c.tsv:3")
+    assert broken.page.cause == "bad_row"

@@ -1,0 +1,121 @@
+"""Taxonomy files. They are model-written."""
+
+import io
+
+import pytest
+
+from taxond.taxonomy_files import read_taxonomy, write_taxonomy
+from taxond_core.errors import TaxondError
+from taxond_core.taxonomy import Node, Taxonomy
+
+PATHS = {("Arts",), ("Arts", "History"), ("Arts", "TV/Film"), ("Science",), ("Science", "History")}
+TURTLE = """@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+@prefix : <http://example.org/> .
+:scheme a skos:ConceptScheme ; skos:prefLabel "Everything"@en .
+:ice skos:prefLabel "Ice"@en, "Eis"@de ; skos:narrower :comet .
+:space skos:prefLabel "Space"@en-GB .
+:comet skos:prefLabel "Comet"@en, "Komet"@de ; skos:broader :space, :ice ;
+    skos:altLabel "Dirty snowball"@en, "Schweifstern"@de ; skos:definition "Has a tail"@en .
+:old skos:prefLabel "Old"@en ; <http://www.w3.org/2002/07/owl#deprecated> true .
+"""
+RDF = """<?xml version="1.0" encoding="UTF-8"?><!DOCTYPE rdf:RDF [{entities}]>
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:skos="http://www.w3.org/2004/02/skos/core#">
+<skos:Concept rdf:about="&ex;ice"><skos:prefLabel xml:lang="fr">Glace</skos:prefLabel><skos:narrower>
+<skos:Concept rdf:about="&ex;comet"><skos:prefLabel xml:lang="fr">Comète</skos:prefLabel></skos:Concept>
+</skos:narrower></skos:Concept></rdf:RDF>"""
+
+
+def paths(taxonomy):
+    return {taxonomy.path(node_id) for node_id in taxonomy.nodes}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("t.txt", "# Topics\nArts/History\n\n/Arts/TV\\/Film/\nScience / History\nArts\n"),
+        ("t.txt", "Arts > History\r\nArts > TV/Film\r\nScience > History\r\n".encode("utf-16")),
+        (
+            "t.txt",
+            "# Version: 1\n1 - Arts\n2 - Arts > History\n3 - Arts > TV/Film\n4 - Science\n5 - Science > History\n",
+        ),
+        ("t.csv", "Path,Description\nArts > History,Old\nArts > TV/Film,\nScience > History,\n"),
+        ("t.csv", "Level 1;Level 2\nArts;History\nArts;TV/Film\nScience;History\n"),
+        ("t.csv", "id,parent_id,name\n2,1.0,History\n1,0,Arts\n3,1.0,TV/Film\n4,NULL,Science\n5,4.0,History\n,,\n"),
+        (
+            "t.tsv",
+            "Relational ID System\t\t\tTiers\nUnique ID\tParent\tName\tTier 1\tTier 2\n1\t\tArts\tArts\t\n"
+            "2\t1\tHistory\tWrong\tHistory\nX3\t1\tTV/Film\tArts\tTV/Film\n4\t\tScience\tScience\t\n5\t4\tHistory\t\t\n",
+        ),
+    ],
+)
+def test_one_tree_in_every_layout(write, name, content):
+    taxonomy = read_taxonomy(write(name, content))
+    assert taxonomy.imported
+    assert (paths(taxonomy), len(taxonomy)) == (PATHS, len(PATHS))
+    assert taxonomy.path(taxonomy.resolve("Arts/TV/Film")[0]) == ("Arts", "TV/Film")
+
+
+def test_ids_come_from_the_file_or_else_the_path(write):
+    assert list(read_taxonomy(write("t.txt", "7 - A\n9 - A > B\n")).nodes) == ["7", "9"]
+    assert list(read_taxonomy(write("t.txt", "A > B\nA/B\n")).nodes) == ["A", "A/B", "A%2FB"]
+
+
+@pytest.mark.parametrize("rows", ["c,a|b,Comet,x; y\n", "c,a,Comet,x\nc,b,Comet,y\n"])
+def test_several_parents_in_a_table(write, rows):
+    taxonomy = read_taxonomy(write("t.csv", f"id,parent,name,synonyms\na,,Ice,\nb,,Space,\n{rows}"))
+    assert taxonomy.nodes["c"] == Node("c", "Comet", ("a", "b"), ("x", "y"))
+
+
+def test_turtle_in_each_language(write):
+    path, base = write("t.ttl", TURTLE), "http://example.org/"
+    comet = Node(f"{base}comet", "Comet", (f"{base}ice", f"{base}space"), ("Dirty snowball",), "Has a tail")
+    assert read_taxonomy(path).nodes[comet.id] == comet
+    assert paths(read_taxonomy(path, "de")) == {("Eis",), ("Eis", "Komet"), ("Space",)}
+    with pytest.raises(TaxondError, match="--language one of de, en"):
+        read_taxonomy(path, "fi")
+
+
+def test_rdf_xml_in_its_only_language(write):
+    path = write("t.rdf", RDF.format(entities='<!ENTITY ex "http://example.org/">'))
+    assert paths(read_taxonomy(path)) == {("Glace",), ("Glace", "Comète")}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("t.csv", "id,parent,name\na,b,A\nb,a,B\n", "'[ab]' is its own ancestor"),
+        ("t.csv", "id,parent,name\na,z,A\n", "'a' .* parent 'z', which is missing"),
+        ("t.csv", "id,parent,name\na,,A\na,,B\n", "names both 'A' and 'B'"),
+        ("t.csv", "id,parent,name\na,,A\nb,a,\n", r"t\.csv:3: the row has no id or no name"),
+        ("t.csv", "id,mother,name\na,,A\nb,a,B\n", "no parent column.*mother"),
+        ("t.csv", "Tier 1,Tier 2\nA,B\n,C\n", "level above 'C' is empty"),
+        ("t.csv", "1,,Arts\n2,1,History\n", "no header"),
+        ("t.txt", "Arts\n  History\n", "indented outline"),
+        ("t.txt", "\n", "no nodes"),
+        ("t.jsonl", '{"id": "a"}', r"t\.jsonl:1: not a node"),
+        ("t.ttl", TURTLE[:-20], "not valid Turtle"),
+        ("t.rdf", RDF.format(entities='<!ENTITY ex SYSTEM "other.txt">'), "XML entities"),
+        ("t.rdf", RDF.format(entities='<!ENTITY a "x"><!ENTITY ex "&a;&a;">'), "XML entities"),
+    ],
+)
+def test_faults_are_named(write, name, content, cause):
+    with pytest.raises(TaxondError, match=cause):
+        read_taxonomy(write(name, content))
+
+
+def test_curlie_ids_are_the_labels_of_its_sites(curlie):
+    nodes = read_taxonomy(curlie).nodes
+    assert list(nodes) == ["Science", "Science/Solar_System", "Arts", "World", "World/Deutsch"]
+    assert nodes["Science/Solar_System"] == Node(
+        "Science/Solar_System", "Solar System", ("Science",), (), "Sun and planets"
+    )
+
+
+def test_an_export_imports_to_the_same_nodes(write):
+    nodes = [
+        Node("007", "=1+1"),
+        Node("b", "TV/Film > 电影"),
+        Node("c", "C", ("b", "007"), ("x|y", "z"), 'Two\n"lines"'),
+    ]
+    write_taxonomy(Taxonomy(nodes), stream := io.StringIO())
+    assert list(read_taxonomy(write("export", stream.getvalue())).nodes.values()) == nodes
