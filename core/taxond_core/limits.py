@@ -5,7 +5,7 @@ ID_CHARACTERS = 8192
 LABELS_PER_PAGE = 64
 LABEL_CHARACTERS = 2048
 DEPTH = 32
-NODES = 2_000_000
+NODES = 1_000_000
 
 # Words past these are not read. They fix what the stored counts mean, so changing one is a change of format.
 HEADING_WORDS = 100

@@ -1,0 +1,174 @@
+"""The learned pages, and the training set that a model is fitted on."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import itemgetter
+
+import numpy as np
+from scipy import sparse
+from xxhash import xxh3_64_intdigest
+
+from taxond_core.kernel import Array, offsets
+from taxond_core.models.base import Sparse, Units
+from taxond_core.page import Reading
+from taxond_core.records import PageRecord
+from taxond_core.taxonomy import Taxonomy
+from taxond_core.text.tokens import Tokens, tokenize
+from taxond_core.text.words import split_pages
+
+# A name is a facet once this many nodes share it.
+_FACET_NODES = 3
+
+
+class Corpus:
+    """Each learned page's labels and words."""
+
+    def __init__(self) -> None:
+        self.pages: dict[str, tuple[tuple[str, ...], bytes, int, int]] = {}
+        # How many times a page has been learned, changed or forgotten.
+        self.changes = 0
+
+    def __len__(self) -> int:
+        return len(self.pages)
+
+    def put(self, page_id: str, record: PageRecord) -> None:
+        before = self.pages.get(page_id)
+        if record.learned:
+            identity = _hash(page_id)
+            self.pages[page_id] = (record.labels, record.words, identity, xxh3_64_intdigest(record.words, identity))
+        elif before is not None:
+            del self.pages[page_id]
+        self.changes += self.pages.get(page_id) != before
+
+
+class Outline:
+    """A taxonomy as arrays. Nodes are numbered in the order of their ids, whatever order they came in."""
+
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        self.taxonomy = taxonomy
+        self.ids = sorted(taxonomy.nodes)
+        self.number = {node_id: number for number, node_id in enumerate(self.ids)}
+        nodes = [taxonomy.nodes[node_id] for node_id in self.ids]
+        count = len(nodes)
+        parents = incidence([[self.number[parent] for parent in node.parents] for node in nodes], count)
+        self.first_parent = np.array([self.number[n.parents[0]] if n.parents else -1 for n in nodes], np.int64)
+        self.inner = np.bincount(parents.indices, minlength=count) > 0
+        self.declared = np.array([not node.grown for node in nodes], bool)
+        self.lineage = step = sparse.eye_array(count, dtype=bool, format="csr")
+        while (step := step @ parents).nnz:
+            self.lineage = self.lineage + step
+
+        names = [node.name.casefold() for node in nodes]
+        shared = [name for name, uses in Counter(names).items() if uses >= _FACET_NODES]
+        facet = {name: number for number, name in enumerate(shared)}
+        self.facets = incidence([[facet[name]] if name in facet else [] for name in names], len(facet))
+        self.node_keys = np.fromiter(map(_hash, self.ids), np.uint64, count)
+        self.facet_keys = np.fromiter(map(_hash, shared), np.uint64, len(shared)) + np.uint64(2)
+
+        # What is written about a node stands in for one page of it.
+        self.portraits = split_pages([Reading("", None, n.name, ". ".join(n.synonyms), n.description) for n in nodes])
+
+
+@dataclass
+class TrainingSet:
+    """A row is a learned page or a node's portrait."""
+
+    words: list[bytes]
+    labels: Sparse  # rows by nodes
+    identity: Array  # a hash of each page's id, and 0 for a portrait
+    content: Array  # a hash of each row's id and words
+    declared: Array  # for each node, whether it stands without pages
+    paths: Sparse  # nodes by units
+    units: Units
+    unit_keys: Array  # a hash that finds a unit again after the taxonomy has changed
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return tokenize(self.words)
+
+    @cached_property
+    def members(self) -> Sparse:
+        """Rows by units: the positive examples of each problem."""
+        return self.labels @ self.paths
+
+    def without(self, held: Array) -> "TrainingSet":
+        """As if these pages had never come: a node that only they made loses its portrait too."""
+        remaining = column_counts(self.labels[~held & (self.identity != 0)])
+        emptied = (self.units.pages > 0) & (remaining == 0) & ~self.declared
+        return self.subset(~held & ~(self.labels @ emptied))
+
+    def subset(self, keep: Array) -> "TrainingSet":
+        rows = np.flatnonzero(keep)
+        labels, identity = self.labels[rows], self.identity[rows]
+        units = self.units._replace(pages=column_counts(labels[identity != 0]))
+        words = [self.words[row] for row in rows.tolist()]
+        return replace(self, words=words, labels=labels, identity=identity, content=self.content[rows], units=units)
+
+
+def training_set(corpus: Corpus, outline: Outline) -> TrainingSet:
+    entries = list(corpus.pages.values())
+    label_sets: dict[tuple[str, ...], int] = {}
+    label_set = [label_sets.setdefault(entry[0], len(label_sets)) for entry in entries]
+    nodes = [sorted([outline.number[node] for node in outline.taxonomy.current_labels(ids)]) for ids in label_sets]
+    labels = incidence(nodes, len(outline.ids))[np.array(label_set, np.int64)]
+    identity, content = (np.fromiter(map(itemgetter(at), entries), np.uint64, len(entries)) for at in (2, 3))
+
+    # One order for any order of arrival. It also keeps a node's pages close together in memory.
+    filed = np.flatnonzero(np.diff(labels.indptr))
+    rows = filed[np.lexsort((identity[filed], labels.indices[labels.indptr[filed]]))]
+    labels = labels[rows]
+    pages = column_counts(labels)
+    portrayed = np.flatnonzero(outline.declared | (pages > 0))
+    portraits = [outline.portraits[node] for node in portrayed.tolist()]
+    portrait_labels = sparse.eye_array(len(outline.ids), dtype=bool, format="csr")[portrayed]
+    portrait_keys = np.fromiter(map(xxh3_64_intdigest, portraits), np.uint64) ^ outline.node_keys[portrayed]
+    return TrainingSet(
+        [entries[row][1] for row in rows.tolist()] + portraits,
+        sparse.vstack([labels, portrait_labels], format="csr"),
+        np.concatenate([identity[rows], np.zeros(len(portrayed), np.uint64)]),
+        np.concatenate([content[rows], portrait_keys]),
+        outline.declared,
+        *_units(outline, labels if len(rows) else portrait_labels, pages),
+    )
+
+
+def _units(outline: Outline, labels: Sparse, pages: Array) -> tuple[Sparse, Units, Array]:
+    count = len(outline.ids)
+    telling = column_counts(labels @ outline.lineage) < labels.shape[0]
+    branches = np.flatnonzero(outline.inner & telling)
+    own = sparse.eye_array(count, dtype=bool, format="csr")
+    paths = sparse.hstack([own, outline.lineage[:, branches], outline.facets], format="csr")
+    paths.sort_indices()
+
+    # One longer than needed, so that a root's parent, -1, finds no unit.
+    branch_unit = np.full(count + 1, -1)
+    branch_unit[branches] = count + np.arange(len(branches))
+    parent = branch_unit[np.where(outline.inner, np.arange(count), outline.first_parent)]
+    facets = outline.facets.shape[1]
+    units = Units(
+        paths.indptr.astype(np.int64),
+        paths.indices.astype(np.int32),
+        np.concatenate([np.arange(count), branches, np.full(facets, -1)]).astype(np.int32),
+        np.concatenate([telling & ~outline.inner, np.ones(len(branches), bool), np.zeros(facets, bool)]),
+        np.where(parent < 0, np.arange(count), parent).astype(np.int32),
+        pages,
+    )
+    keys = np.concatenate([outline.node_keys, outline.node_keys[branches] + np.uint64(1), outline.facet_keys])
+    return paths, units, keys
+
+
+def incidence(rows: Sequence[Sequence[int]], width: int) -> Sparse:
+    """A boolean matrix with the given columns set in each row."""
+    columns = np.array([column for row in rows for column in row], np.int32)
+    starts = offsets(np.fromiter(map(len, rows), np.int64, len(rows))).astype(np.int32)
+    return sparse.csr_array((np.ones(len(columns), bool), columns, starts), shape=(len(rows), width))
+
+
+def column_counts(matrix: Sparse) -> Array:
+    return np.bincount(matrix.indices, minlength=matrix.shape[1])
+
+
+def _hash(text: str) -> int:
+    return xxh3_64_intdigest(text.encode(errors="surrogatepass")) or 1

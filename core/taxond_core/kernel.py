@@ -1,0 +1,69 @@
+"""What the compiled hot loops share: their decorator, array types and hash table."""
+
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Compile on first use, cache on disk, and release the GIL."""
+    return cast(Callable[_P, _R], numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inline(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """For a kernel's small helpers, where a call would cost more than the work."""
+    return cast(Callable[_P, _R], numba.njit(inline="always", error_model="numpy")(function))
+
+
+@inline
+def mix(first: Any, second: Any) -> Any:
+    """A well-spread, non-zero 64-bit hash of two 64-bit values, in order."""
+    value = (np.uint64(first) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(second)) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(31))) * np.uint64(0x94D049BB133111EB)
+    return (value ^ (value >> np.uint64(29))) | np.uint64(1 << 63)
+
+
+def offsets(lengths: Any) -> Array:
+    """Where each row starts in a flat array, and where the last one ends."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def row_numbers(starts: Array) -> Array:
+    """The row of each entry in a flat array."""
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
+def empty_table(entries: int) -> Array:
+    """An open-addressing table from non-zero hashes to numbers, with room for this many."""
+    return np.zeros((1 << (entries * 3 // 2 + 1).bit_length(), 2), np.uint64)
+
+
+@inline
+def slot_of(table: Array, key: Any) -> Any:
+    """Where the key is in the table, or else the empty slot where it belongs."""
+    mask = np.uint64(len(table) - 1)
+    slot = (key >> np.uint64(8)) & mask
+    while table[slot, 0] != key and table[slot, 0] != 0:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@inline
+def keep_best(values: Array, items: Array, count: int, value: Any, item: Any) -> int:
+    """Insert into a list that is sorted best first, dropping the worst if it is full. Returns the new count."""
+    at = min(count, len(values) - 1)
+    while at and values[at - 1] < value:
+        values[at], items[at] = values[at - 1], items[at - 1]
+        at -= 1
+    values[at], items[at] = value, item
+    return min(count + 1, len(values))

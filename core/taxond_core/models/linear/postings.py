@@ -1,0 +1,193 @@
+"""Inverted indexes from features to units, and the scoring that reads them.
+
+A posting is 32 bits: a unit, and a signed 10-bit fraction of its feature's largest value.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from taxond_core.kernel import Array, inline, keep_best, kernel
+from taxond_core.models.linear.features import Rows
+
+_VALUE_BITS, _VALUE_STEPS = 10, 511
+# A feature with weights in more units than this is looked up unit by unit, which bounds the cost of a page.
+_LONGEST_LIST = 192
+
+
+class Index(NamedTuple):
+    starts: Array
+    scales: Array
+    postings: Array
+
+
+class Weights(NamedTuple):
+    rare: Index
+    # For each feature, its number among the common ones counted from 1, or 0.
+    common: Array
+    # For each unit, a hash table of postings that hold such a number in place of the unit.
+    table_starts: Array
+    tables: Array
+
+
+@inline
+def _pack(item: Any, value: Any, scale: Any) -> Any:
+    return np.uint32(np.int64(item) << _VALUE_BITS | round(value / scale) + _VALUE_STEPS)
+
+
+@inline
+def _item(posting: Any) -> Any:
+    return np.uint64(posting) >> np.uint64(_VALUE_BITS)
+
+
+@inline
+def _steps(posting: Any) -> Any:
+    return np.float32(np.int32(posting & (1 << _VALUE_BITS) - 1) - np.int32(_VALUE_STEPS))
+
+
+@inline
+def _first_slot(number: Any, mask: Any) -> Any:
+    return (np.uint64(number) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & mask
+
+
+@kernel
+def strongest(by_feature: Rows, most: int) -> Index:
+    """An index of each feature's `most` largest values, which must be positive."""
+    source, units, values = by_feature
+    starts, scales = np.zeros(len(source), np.uint32), np.ones(len(source) - 1, np.float32)
+    postings = np.empty(len(units), np.uint32)
+    best, best_units = np.empty(most, np.float32), np.empty(most, np.uint32)
+    end = 0
+    for feature in range(len(scales)):
+        count = 0
+        for at in range(source[feature], source[feature + 1]):
+            if count < most or values[at] > best[most - 1]:
+                count = keep_best(best, best_units, count, values[at], units[at])
+        for at in range(count):
+            scales[feature] = best[0] / _VALUE_STEPS
+            postings[end] = _pack(best_units[at], max(best[at], scales[feature]), scales[feature])
+            end += 1
+        starts[feature + 1] = end
+    return Index(starts, scales, postings[:end].copy())
+
+
+@kernel
+def pack_weights(by_unit: Rows, feature_count: int) -> Weights:
+    source, features, values = by_unit
+    lengths, scales = np.zeros(feature_count, np.uint32), np.zeros(feature_count, np.float32)
+    for at in range(len(features)):
+        lengths[features[at]] += 1
+        scales[features[at]] = max(scales[features[at]], abs(values[at]) / _VALUE_STEPS)
+    starts, common = np.zeros(feature_count + 1, np.uint32), np.zeros(feature_count, np.uint32)
+    commons = 0
+    for feature in range(feature_count):
+        is_common = lengths[feature] > _LONGEST_LIST
+        commons += is_common
+        common[feature] = commons * is_common
+        starts[feature + 1] = starts[feature] + (0 if is_common else lengths[feature])
+
+    table_starts = np.zeros(len(source), np.int64)
+    for unit in range(len(source) - 1):
+        entries, size = 0, 1
+        for at in range(source[unit], source[unit + 1]):
+            entries += common[features[at]] != 0
+        while size <= entries * 3 // 2:
+            size *= 2
+        table_starts[unit + 1] = table_starts[unit] + size
+
+    postings, tables = np.empty(starts[-1], np.uint32), np.zeros(table_starts[-1], np.uint32)
+    ends = starts.copy()
+    for unit in range(len(source) - 1):
+        table = tables[table_starts[unit] : table_starts[unit + 1]]
+        mask = np.uint64(len(table) - 1)
+        for at in range(source[unit], source[unit + 1]):
+            feature = features[at]
+            if common[feature]:
+                slot = _first_slot(common[feature], mask)
+                while table[slot]:
+                    slot = (slot + np.uint64(1)) & mask
+                table[slot] = _pack(common[feature], values[at], scales[feature])
+            else:
+                postings[ends[feature]] = _pack(unit, values[at], scales[feature])
+                ends[feature] += 1
+    return Weights(Index(starts, scales, postings), common, table_starts, tables)
+
+
+@inline
+def _accumulate(rows: Rows, page: int, index: Index, sums: Array) -> Any:
+    """Add a page's postings to the sums, and return how many there were."""
+    features, values, starts, scales, postings = rows.features, rows.values, index.starts, index.scales, index.postings
+    touched = 0
+    for at in range(np.uint64(rows.starts[page]), np.uint64(rows.starts[page + 1])):
+        feature = np.uint64(features[at])
+        first, end = np.uint64(starts[feature]), np.uint64(starts[feature + np.uint64(1)])
+        value = values[at] * scales[feature]
+        touched += np.int64(end - first)
+        for posting in range(first, end):
+            sums[_item(postings[posting])] += value * _steps(postings[posting])
+    return touched
+
+
+@inline
+def _drain(rows: Rows, page: int, index: Index, touched: int, sums: Array, units: Array, values: Array) -> Any:
+    """Move the non-zero sums to `units` and `values`, by whichever of two walks is shorter."""
+    count = np.uint64(0)
+    if touched > len(sums):
+        for unit in range(np.uint64(len(sums))):
+            units[count], values[count] = unit, sums[unit]
+            count += np.uint64(sums[unit] != 0)
+            sums[unit] = 0
+        return count
+    features, starts, postings = rows.features, index.starts, index.postings
+    for at in range(np.uint64(rows.starts[page]), np.uint64(rows.starts[page + 1])):
+        feature = np.uint64(features[at])
+        for posting in range(np.uint64(starts[feature]), np.uint64(starts[feature + np.uint64(1)])):
+            unit = _item(postings[posting])
+            units[count], values[count] = unit, sums[unit]
+            count += np.uint64(sums[unit] != 0)
+            sums[unit] = 0
+    return count
+
+
+@kernel
+def nearest(rows: Rows, pages: Array, profiles: Index, node_count: int, most: int) -> tuple[Array, Array]:
+    """For each of these pages, the nodes whose profiles it matches best, and how well."""
+    nodes, affinity = np.full((len(pages), most), -1, np.int32), np.zeros((len(pages), most), np.float32)
+    sums = np.zeros(node_count, np.float32)
+    found, values = np.empty(node_count + 1, np.int32), np.empty(node_count + 1, np.float32)
+    for row, page in enumerate(pages):
+        touched = _accumulate(rows, page, profiles, sums)
+        best, best_nodes, count, worst = affinity[row], nodes[row], 0, np.float32(0)
+        for at in range(_drain(rows, page, profiles, touched, sums, found, values)):
+            if values[at] > worst:
+                count = keep_best(best, best_nodes, count, values[at], found[at])
+                worst = best[most - 1]
+    return nodes, affinity
+
+
+@kernel
+def margins_of(rows: Rows, weights: Weights, starts: Array, units: Array) -> Array:
+    """Each page's margin in each of its listed units. A page that shares nothing with a unit is at -1."""
+    rare, common, table_starts, tables = weights
+    margins, sums = np.empty(len(units), np.float32), np.zeros(len(table_starts) - 1, np.float32)
+    found, values = np.empty(len(sums) + 1, np.int32), np.empty(len(sums) + 1, np.float32)
+    numbers, factors = np.empty(8192, np.uint64), np.empty(8192, np.float32)
+    for page in range(len(starts) - 1):
+        touched, count = _accumulate(rows, page, rare, sums), np.uint64(0)
+        if len(tables) > len(sums):
+            for at in range(rows.starts[page], rows.starts[page + 1]):
+                feature = rows.features[at]
+                numbers[count], factors[count] = common[feature], rows.values[at] * rare.scales[feature]
+                count += np.uint64(common[feature] != 0)
+        for at in range(np.uint64(starts[page]), np.uint64(starts[page + 1])):
+            unit = np.uint64(units[at])
+            first = np.uint64(table_starts[unit])
+            margin, mask = sums[unit] - np.float32(1), np.uint64(table_starts[unit + np.uint64(1)] - 1) - first
+            for entry in range(count):
+                slot = _first_slot(numbers[entry], mask)
+                while (tables[first + slot] != 0) & (_item(tables[first + slot]) != numbers[entry]):
+                    slot = (slot + np.uint64(1)) & mask
+                margin += factors[entry] * _steps(tables[first + slot]) * np.float32(tables[first + slot] != 0)
+            margins[at] = margin
+        _drain(rows, page, rare, touched, sums, found, values)
+    return margins

@@ -1,0 +1,1 @@
+"""Multinomial naive Bayes on word sequences, by Mladenić and Grobelnik."""

@@ -1,0 +1,51 @@
+"""Gives hashed features dense numbers."""
+
+import numpy as np
+
+from taxond_core.kernel import Array, empty_table, kernel, slot_of
+
+
+def number(keys: Array) -> tuple[Array, Array]:
+    """The distinct keys in order of first appearance, and each key's place among them."""
+    distinct, numbers = np.empty(len(keys), np.uint64), np.empty(len(keys), np.int32)
+    done = count = 0
+    while done < len(keys):
+        # The table grows in steps, because one sized for every key would mostly hold cache misses.
+        table = lookup_table(distinct[:count], max(len(keys) // 8, 2 * count, 1024))
+        done, count = _number(keys, done, count, table, distinct, numbers)
+    return distinct[:count].copy(), numbers
+
+
+def lookup_table(distinct: Array, room: int = 0) -> Array:
+    table = empty_table(max(room, len(distinct)))
+    _fill(table, distinct)
+    return table
+
+
+@kernel
+def look_up(table: Array, keys: Array) -> Array:
+    """Each key's number, or -1."""
+    numbers = np.empty(len(keys), np.int32)
+    for index in range(len(keys)):
+        numbers[index] = np.int64(table[slot_of(table, keys[index]), 1]) - 1
+    return numbers
+
+
+@kernel
+def _fill(table: Array, distinct: Array) -> None:
+    for index in range(len(distinct)):
+        slot = slot_of(table, distinct[index])
+        table[slot, 0], table[slot, 1] = distinct[index], index + 1
+
+
+@kernel
+def _number(keys: Array, first: int, count: int, table: Array, distinct: Array, numbers: Array) -> tuple[int, int]:
+    for index in range(first, len(keys)):
+        slot = slot_of(table, keys[index])
+        if table[slot, 0] == 0:
+            if count * 4 >= len(table) * 3:
+                return index, count
+            table[slot, 0], table[slot, 1], distinct[count] = keys[index], count + 1, keys[index]
+            count += 1
+        numbers[index] = np.int64(table[slot, 1]) - 1
+    return len(keys), count

@@ -1,0 +1,45 @@
+"""The choices that shape a model. None of them changes what is stored."""
+
+from dataclasses import dataclass
+
+from taxond_core.errors import TaxondError
+
+MODELS = ("linear", "naive-bayes", "afln")
+MEASURES = (
+    "odds-ratio",
+    "weighted-odds-ratio",
+    "conditional-odds-ratio",
+    "log-probability-ratio",
+    "exp-probability-difference",
+    "cross-entropy",
+    "information-gain",
+    "mutual-information",
+    "weight-of-evidence",
+    "term-frequency",
+    "random",
+    "fair-document-frequency",
+    "fair-keyword-frequency",
+)
+# The second paper's similarity-based classifiers, which only evaluation offers.
+BASELINES = ("sbc-minus", "sbc-plus")
+DEFAULT_THRESHOLD = 0.7
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """None leaves the choice to the model."""
+
+    model: str = "linear"
+    measure: str | None = None
+    vector_size: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.model not in MODELS + BASELINES:
+            raise TaxondError(f"there is no model {self.model!r}; choose one of {', '.join(MODELS)}")
+        if self.measure not in (None, *MEASURES):
+            raise TaxondError(f"there is no measure {self.measure!r}; choose one of {', '.join(MEASURES)}")
+        if self.vector_size is not None and not 0 < self.vector_size <= 100:
+            raise TaxondError(f"the vector size is {self.vector_size}; it must be above 0 and at most 100")
+
+    def __str__(self) -> str:
+        return " ".join(str(part) for part in (self.model, self.measure, self.vector_size) if part is not None)

@@ -1,0 +1,1 @@
+"""From any model's margins to ranked nodes with probabilities that can be trusted."""

@@ -1,0 +1,1 @@
+"""Feature scoring and selection, as the two papers define them."""
