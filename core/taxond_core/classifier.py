@@ -47,7 +47,7 @@ class Classifier:
         self._records: dict[str, PageRecord] = {}
         self._corpus = Corpus()
         self._fitter = Fitter(ModelOptions(model, measure, vector_size))
-        self._answerer = Answerer(None, self.taxonomy, threshold)
+        self.answerer = Answerer(None, self.taxonomy, threshold)
         self._positions, self._versions = count(1), count(1)
 
     @property
@@ -57,7 +57,7 @@ class Classifier:
     @property
     def model(self) -> Model | None:
         """The model of the last refresh."""
-        return self._answerer.model
+        return self.answerer.model
 
     def learn(self, pages: Iterable[AnyPage]) -> None:
         """Learn, relabel or forget, as each page says. A bad page raises BadRecord, and then none is learned."""
@@ -66,8 +66,9 @@ class Classifier:
         needed = [node for page in readings for node in learning.resolve_labels(page, self.taxonomy)]
         self.taxonomy.grow(needed)
         now = time.time_ns() // 1000
-        stamps = [learning.stamp(page, now, next(self._positions), now) for page in readings]
-        for page_id, record in learning.learn(readings, words, stamps, self._records).changed.items():
+        for page in readings:
+            page.sent_at, page.position = now, next(self._positions)
+        for page_id, record in learning.learn(readings, words, self._records, now).changed.items():
             self._records[page_id] = record
             self._corpus.put(page_id, record)
 
@@ -78,14 +79,14 @@ class Classifier:
     def refresh(self) -> None:
         """Bring the model up to date with what has been learned."""
         model = self._fitter.fit(self._corpus, self.taxonomy, next(self._versions))
-        self._answerer = Answerer(model, self.taxonomy, self._answerer.threshold)
+        self.answerer = Answerer(model, self.taxonomy, self.answerer.threshold)
 
     def classify(self, pages: Iterable[AnyPage]) -> list[Answer]:
         """Answer the pages as the daemon would, and learn nothing. A page with no id or URL gets the id "page"."""
         if self.model is None:
             raise TaxondError("there is no model yet; call learn and then refresh")
         readings = [_read(page, "page") for page in pages]
-        return self._answerer.preview(readings, [self._records.get(page.id, UNKNOWN) for page in readings])
+        return self.answerer.preview(readings, [self._records.get(page.id, UNKNOWN) for page in readings])
 
     def counts(self) -> dict[str, WordCounts]:
         """The word counts of each node that holds pages."""

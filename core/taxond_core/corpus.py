@@ -33,6 +33,10 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.pages)
 
+    def clear(self) -> None:
+        self.changes += len(self.pages)
+        self.pages = {}
+
     def put(self, page_id: str, record: PageRecord) -> None:
         before = self.pages.get(page_id)
         if record.learned:

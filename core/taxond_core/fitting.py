@@ -1,5 +1,6 @@
 """Makes each model from the corpus, keeping what lets the next one start warm."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -26,10 +27,17 @@ class Trainer(Protocol):
     def fit(self, data: TrainingSet) -> AnyScorer: ...
 
 
+_TRAINERS: dict[str, Callable[[ModelOptions], Trainer]] = {
+    "linear": LinearTrainer,
+    "naive-bayes": NaiveBayesTrainer,
+    "afln": AflnTrainer,
+    "sbc-minus": SimilarityTrainer,
+    "sbc-plus": SimilarityTrainer,
+}
+
+
 def new_trainer(options: ModelOptions) -> Trainer:
-    trainers = {"linear": LinearTrainer, "naive-bayes": NaiveBayesTrainer, "afln": AflnTrainer}
-    trainer: Trainer = trainers.get(options.model, SimilarityTrainer)(options)
-    return trainer
+    return _TRAINERS[options.model](options)
 
 
 class Fitter:
@@ -53,7 +61,10 @@ class Fitter:
             self._trainer = new_trainer(self.options)
             self._calibration = calibrate(self._trials(data, names), data.units)
             self._calibrated_until = corpus.changes + _STALE_SHARE * len(corpus)
-        return Model(version, len(corpus), outline.ids, data.units, names, self._trainer.fit(data), self._calibration)
+        choices = int((data.identity == 0).sum())
+        return Model(
+            version, len(corpus), choices, outline.ids, data.units, names, self._trainer.fit(data), self._calibration
+        )
 
     def _trials(self, data: TrainingSet, names: Names) -> list[Trial]:
         """Slices are chosen by a hash of the page's id, so the order of the input does not matter."""

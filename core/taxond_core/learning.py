@@ -44,23 +44,24 @@ def read_words(pages: Sequence[Reading]) -> list[bytes]:
     return words
 
 
-def stamp(page: Reading, sent_at: int, position: int, now: int) -> Stamp:
+def stamp(page: Reading, now: int) -> Stamp:
     """When a message counts as written, in microseconds. No time is later than `now`, so none can freeze a page."""
     if page.fetched_at is not None and (fetched_at := (page.fetched_at - _EPOCH) // _MICROSECOND) <= now:
         return fetched_at, 0
-    return min(sent_at, now), position
+    return min(page.sent_at, now), page.position
 
 
-def learn(
-    pages: Sequence[Reading], words: Sequence[bytes], stamps: Sequence[Stamp | None], known: Mapping[str, PageRecord]
-) -> Lesson:
-    """Apply the pages in order to the records that are `known`. A page with no stamp changes nothing."""
+def learn(pages: Sequence[Reading], words: Sequence[bytes], known: Mapping[str, PageRecord], now: int) -> Lesson:
+    """Apply the pages in order to the `known` records. Content older than its page's deletion is marked gone."""
     lesson = Lesson()
-    for page, page_words, page_stamp in zip(pages, words, stamps, strict=True):
-        record = lesson.changed.get(page.id) or known.get(page.id, UNKNOWN)
-        if page_stamp is not None and not page.skipped:
-            before, record = record, updated(record, page, page_words, page_stamp)
-            if record is not before:
-                lesson.changed[page.id] = record
-        lesson.outcomes.append(record)
+    changed, outcomes = lesson.changed, lesson.outcomes
+    for page, page_words in zip(pages, words, strict=True):
+        record = changed.get(page.id) or known.get(page.id, UNKNOWN)
+        if (record is not UNKNOWN or page.labels or page.deleted or page.gone) and not page.skipped:
+            written = stamp(page, now)
+            if not page.repeated and (after := updated(record, page, page_words, written)) is not record:
+                record = changed[page.id] = after
+            if page_words and not record.words and record.words_version[:2] > written:
+                page.gone = True
+        outcomes.append(record)
     return lesson

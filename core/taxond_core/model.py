@@ -25,6 +25,8 @@ _PAGES_AT_ONCE = 256
 class Model(msgspec.Struct, frozen=True, eq=False):
     version: int
     pages: int
+    # How many nodes it can choose from: those that hold pages or were declared.
+    choices: int
     node_ids: list[str]
     units: Units
     names: Names

@@ -44,6 +44,17 @@ class Reading(msgspec.Struct, gc=False):
     deleted: bool = False
     gone: bool = False
     skipped: str | None = None
+    # When the message was sent, in microseconds, and its place among those of that moment.
+    sent_at: int = 0
+    position: int = 0
+    # The message has had its turn before, so it is answered and changes nothing.
+    repeated: bool = False
+
+    def as_page(self, characters: int = limits.BODY_CHARACTERS) -> Page:
+        """The content as a small unlabelled record, with each field cut to this length."""
+        title, description = self.title[:characters] or None, self.description[:characters] or None
+        fetched_at = self.fetched_at.isoformat() if self.fetched_at else None
+        return Page(self.id, self.url, title, description, self.text[:characters], fetched_at=fetched_at)
 
 
 _decode = msgspec.json.Decoder(Page).decode
@@ -109,6 +120,11 @@ def canonical_url(url: str) -> str:
     scheme = scheme.lower()
     host = host.lower().removesuffix(_DEFAULT_PORTS.get(scheme, ""))
     return f"{scheme}://{user}{host}{rest if rest.startswith('/') else '/' + rest}"
+
+
+def host_of(url: str) -> str:
+    parts = _URL.match(url.strip())
+    return parts[3].lower().removeprefix("www.") if parts else ""
 
 
 def read_page(page: Page, key: str | None = None) -> Reading:

@@ -39,7 +39,7 @@ class Shortlist(NamedTuple):
     familiarity: Array  # for each page, the share of its words that the model knows
 
 
-class Scorer(msgspec.Struct, frozen=True, eq=False, dict=True, tag=True):
+class Scorer(msgspec.Struct, eq=False, dict=True, tag=True):
     """A fitted set of classifiers. It holds only arrays and plain values, so that it can be published."""
 
     def shortlist(self, tokens: Tokens, units: Units) -> Shortlist:

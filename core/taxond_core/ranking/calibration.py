@@ -104,6 +104,9 @@ def _fit_blend(trials: Sequence[Trial]) -> Array:
 
 def _fit_logistic(cases: list[tuple[Array, Array, Array]], start: Array) -> Array:
     cues, right, weight = (np.concatenate(parts).astype(float) for parts in zip(*cases, strict=True))
+    # As in Platt's scaling: a few cases that all went right do not make certainty.
+    doubt = 1 / (weight.sum() + 2)
+    right = np.clip(right, doubt, 1 - doubt)
 
     def log_loss(weights: Array) -> tuple[float, Array, Array]:
         log_odds = cues @ weights

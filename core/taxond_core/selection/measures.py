@@ -67,7 +67,7 @@ def cross_entropy(table: Table) -> Array:
 
 def information_gain(table: Table) -> Array:
     positive_if_absent = table.share(table.positives - table.positives_with, table.pages - table.pages_with)
-    return cross_entropy(table) + (1 - table.word) * _divergence(positive_if_absent, table.positive)
+    return np.asarray(cross_entropy(table) + (1 - table.word) * _divergence(positive_if_absent, table.positive))
 
 
 def mutual_information(table: Table) -> Array:

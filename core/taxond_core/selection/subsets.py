@@ -36,7 +36,7 @@ def overall_scores(data: TrainingSet, frequencies: Sparse, measure: str) -> Arra
     if measure in FAIR_MEASURES:
         return global_scores(stamp_values(local_scores(data.labels, frequencies, measure)))
     if measure == "random":
-        return np.random.default_rng(0).random(frequencies.shape[1])
+        return np.random.default_rng(0).random(int(frequencies.shape[1]))
     own = _positives_with(data.labels, frequencies)
     best = np.full(frequencies.shape[1], -np.inf)
     for _, scores in _scored(data.labels, frequencies, own, np.zeros(own.shape[0], np.int64), measure):

@@ -108,7 +108,7 @@ def _segment(codes: Array, starts: Array, table: Array, sequences: Array, out: A
         next_part = last_part = 0
         while position < end or next_part < last_part:
             if next_part < last_part:
-                entry = np.int64(sequences[next_part])
+                entry: Any = np.int64(sequences[next_part])
                 next_part += 1
             else:
                 entry = np.int64(table[codes[np.uint64(position)]])

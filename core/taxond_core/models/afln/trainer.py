@@ -29,7 +29,7 @@ class _KeywordTrainer:
         stop_words, keys, frequencies = count_features(data, 1, 1)
         count = len(keys) * (self._options.vector_size or _KEYWORD_SHARE)
         if self._options.vector_size is None:
-            count = max(count, _KEYWORDS_PER_CATEGORY * np.count_nonzero(column_counts(data.labels)))
+            count = max(count, _KEYWORDS_PER_CATEGORY * int(np.count_nonzero(column_counts(data.labels))))
         kept = np.argsort(-overall_scores(data, frequencies, self._measure), kind="stable")[: int(np.ceil(count))]
         return stop_words, keys, frequencies, kept
 

@@ -117,7 +117,7 @@ def pack_weights(by_unit: Rows, feature_count: int) -> Weights:
 def _accumulate(rows: Rows, page: int, index: Index, sums: Array) -> Any:
     """Add a page's postings to the sums, and return how many there were."""
     features, values, starts, scales, postings = rows.features, rows.values, index.starts, index.scales, index.postings
-    touched = 0
+    touched: Any = 0
     for at in range(np.uint64(rows.starts[page]), np.uint64(rows.starts[page + 1])):
         feature = np.uint64(features[at])
         first, end = np.uint64(starts[feature]), np.uint64(starts[feature + np.uint64(1)])

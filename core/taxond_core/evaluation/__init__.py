@@ -1,0 +1,1 @@
+"""How well a model would do on given labelled pages."""

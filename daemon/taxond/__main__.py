@@ -1,0 +1,3 @@
+from taxond.cli import main
+
+main()

@@ -1,0 +1,63 @@
+"""`taxond feed` and `taxond tail`."""
+
+import time
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from taxond.cli.sources import Sources
+from taxond.cli.terminal import print_assignments, say, unix_time, wants_json
+from taxond.formats import load_format
+from taxond.kafka.outlet import Outlet
+from taxond.kafka.reader import read_records
+from taxond.kafka.submit import native_headers, page_message
+from taxond.kafka.topics import Topics
+from taxond.settings import Settings
+from taxond_core.errors import BadRecord
+from taxond_core.page import Page
+
+
+def feed(settings: Settings, arguments: Namespace) -> int:
+    sources = Sources()
+    say(f"sent {sum(map(len, send_files(settings, arguments.files, sources)))} pages to {settings.pages_topic}")
+    return sources.exit_status()
+
+
+def send_files(settings: Settings, paths: Sequence[str], sources: Sources) -> Iterator[list[Page]]:
+    """Yields the pages that Kafka has acknowledged."""
+    shape = load_format(settings.format, settings.labels_at)
+    with closing(Topics(settings)) as topics, closing(Outlet(settings)) as outlet:
+        topics.create_missing([settings.pages_topic])
+        for path in paths:
+            for batch in sources.pages(path, shape):
+                pages, messages, file, about = [], [], None, native_headers()
+                for row, page in batch:
+                    if row.file != file:
+                        file, about = row.file, native_headers(_saved_at(row.file, path))
+                    try:
+                        messages.append(page_message(page, about))
+                        pages.append(page)
+                    except BadRecord as error:
+                        sources.reject(row, error)
+                outlet.send(settings.pages_topic, messages)
+                yield pages
+
+
+def _saved_at(*paths: str) -> int | None:
+    """A row with no time is as old as its file, so feeding an old file again does not undo a later correction."""
+    for path in map(Path, paths):
+        if path.is_file():
+            return min(path.stat().st_mtime_ns, time.time_ns()) // 1000 or 1
+    return None
+
+
+def tail(settings: Settings, arguments: Namespace) -> None:
+    with closing(Topics(settings)) as topics:
+        ends = topics.ends(topics.existing_partitions(settings.assignments_topic))
+        if arguments.since:
+            starts = topics.offsets_at(ends, unix_time(arguments.since))
+        else:
+            starts = topics.beginnings(ends) if arguments.from_beginning or arguments.once else ends
+        for records in read_records(settings, topics, starts, ends if arguments.once else None):
+            print_assignments(records, wants_json(arguments.json))

@@ -1,0 +1,82 @@
+"""Talking to the person at the terminal: progress, questions, times and answers."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from taxond.logs import printable
+from taxond_core.errors import TaxondError
+
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+@contextmanager
+def progress(description: str, total: int | None = None, shown: bool = True) -> Iterator[Callable[[int], None]]:
+    """A bar on standard error if that is a terminal. It yields the function that advances it."""
+    if not (shown and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(printable(description)), total=total)
+        yield lambda amount: bar.advance(task, amount)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def confirm(question: str, already: bool) -> None:
+    if already:
+        return
+    if not sys.stdin.isatty():
+        raise TaxondError(f"{question} Nothing was changed; add --yes to confirm")
+    print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise TaxondError("nothing was changed")
+
+
+def unix_time(when: str) -> float:
+    if age := re.fullmatch(r"(\d+(?:\.\d+)?)([smhd])", when):
+        return time.time() - float(age[1]) * _UNIT_SECONDS[age[2]]
+    try:
+        moment = datetime.fromisoformat(when)
+    except ValueError:
+        raise TaxondError(f"--since is {when!r}; give an ISO 8601 time, or an age such as 30m, 12h or 7d") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def wants_json(asked: bool) -> bool:
+    return asked or not sys.stdout.isatty()
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+
+
+def print_assignments(records: list[Any], as_json: bool) -> None:
+    """Records of the output topic. A forgotten page, whose value is null, is shown by its id."""
+    for record in records:
+        value = record.value or msgspec.json.encode(
+            {"id": (record.key or b"").decode(errors="replace"), "deleted": True}
+        )
+        sys.stdout.buffer.write(
+            (value if as_json else printable(_summary(msgspec.json.decode(value))).encode()) + b"\n"
+        )
+    sys.stdout.buffer.flush()
+
+
+def _summary(answer: dict[str, Any]) -> str:
+    status = answer.get("status", "forgotten")
+    chances = status == "assigned"
+    nodes = [" > ".join(node["path"]) + f" {node['probability']:.0%}" * chances for node in answer.get("nodes", [])]
+    return f"{status:<9} {', '.join(nodes) or answer.get('reason', ''):<40} {answer.get('url') or answer['id']}"

@@ -1,0 +1,107 @@
+"""Makes kafka-python clients with safe settings, and puts their errors into words."""
+
+import ssl
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from kafka import KafkaConsumer, errors
+
+from taxond.outage import Outage
+from taxond.settings import Settings
+from taxond_core import limits
+from taxond_core.errors import TaxondError
+
+# Room for the largest record, with its key and headers.
+MESSAGE_BYTES = limits.RECORD_BYTES + 2**20
+REQUEST_MS = 10_000
+_PATIENCE_SECONDS = 5
+
+_T = TypeVar("_T")
+
+
+def client_options(settings: Settings) -> dict[str, Any]:
+    options: dict[str, Any] = {
+        "bootstrap_servers": [broker.strip() for broker in settings.kafka.split(",") if broker.strip()],
+        "client_id": settings.name,
+        "security_protocol": settings.kafka_protocol,
+        "bootstrap_timeout_ms": 5000,
+        "request_timeout_ms": REQUEST_MS,
+        "reconnect_backoff_max_ms": 1000,
+    }
+    if settings.kafka_protocol.endswith("SSL"):
+        options["ssl_context"] = _tls(settings)
+    if settings.kafka_protocol.startswith("SASL"):
+        if not (settings.kafka_username and settings.kafka_password):
+            raise TaxondError("SASL needs credentials; set TAXOND_KAFKA_USERNAME and TAXOND_KAFKA_PASSWORD")
+        options["sasl_mechanism"] = settings.kafka_mechanism
+        options["sasl_plain_username"], options["sasl_plain_password"] = (
+            settings.kafka_username,
+            settings.kafka_password,
+        )
+    return options
+
+
+def new_consumer(settings: Settings, **options: Any) -> Any:
+    with kafka_errors(settings):
+        return KafkaConsumer(
+            **client_options(settings),
+            **options,
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            allow_auto_create_topics=False,
+            metrics_enabled=False,
+            fetch_max_bytes=8 * 2**20,
+            fetch_max_wait_ms=200,
+            max_poll_records=2000,
+        )
+
+
+@contextmanager
+def kafka_errors(settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except (errors.KafkaError, OSError) as error:
+        raise Outage("kafka", f"Kafka at {settings.kafka} {_problem(error)}") from error
+
+
+def ask(settings: Settings, request: Callable[[], _T]) -> _T:
+    """Make a request, again for a few seconds while it fails in a way that passes, as in a change of leader."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    with kafka_errors(settings):
+        while True:
+            try:
+                return request()
+            except errors.RetriableError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
+
+
+def _problem(error: Exception) -> str:
+    said = " ".join(str(error).split())[:200] or type(error).__name__
+    if isinstance(error, errors.AuthorizationError):
+        return f"denied access ({said}); grant this user read and write on taxond's topics and read on its group"
+    if isinstance(error, errors.SaslAuthenticationFailedError):
+        return "refused the login; check TAXOND_KAFKA_USERNAME, TAXOND_KAFKA_PASSWORD and TAXOND_KAFKA_MECHANISM"
+    if isinstance(error, errors.InvalidSessionTimeoutError):
+        return "refused the session timeout; keep TAXOND_SESSION_TIMEOUT_SECONDS within the broker's limits"
+    if isinstance(error, errors.MessageSizeTooLargeError | errors.RecordListTooLargeError):
+        return f"refused a record as too large; raise the topic's max.message.bytes to {MESSAGE_BYTES}"
+    if isinstance(error, errors.BrokerResponseError) and not isinstance(error, errors.KafkaConnectionError):
+        return f"refused a request ({said}); see the broker's log"
+    return f"cannot be reached ({said}); check that it runs, and TAXOND_KAFKA with its protocol and credentials"
+
+
+def _tls(settings: Settings) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=settings.kafka_ca)
+        if settings.kafka_certificate:
+            context.load_cert_chain(settings.kafka_certificate)
+    except OSError as error:
+        raise TaxondError(
+            f"cannot load TAXOND_KAFKA_CA or TAXOND_KAFKA_CERTIFICATE ({error}); give PEM files"
+        ) from None
+    return context

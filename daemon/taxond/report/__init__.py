@@ -1,0 +1,1 @@
+"""What `taxond evaluate` prints and writes."""
