@@ -49,7 +49,7 @@ class Status(msgspec.Struct):
 def read_backlog(settings: Settings, topics: Topics) -> Backlog:
     ends = topics.ends(topics.partitions([*settings.input_formats, settings.pending_topic]))
     committed = topics.committed()
-    starts = committed | topics.beginnings(ends.keys() - committed.keys())
+    starts = {p: max(first, committed.get(p, 0)) for p, first in topics.beginnings(ends).items()}
     pending = {p: (starts[p], end) for p, end in ends.items() if p[0] == settings.pending_topic}
     return Backlog({p: max(0, end - starts[p]) for p, end in ends.items() if p not in pending}, pending)
 

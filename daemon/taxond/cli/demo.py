@@ -17,7 +17,6 @@ from taxond.cli.sources import Sources
 from taxond.cli.stream import send_files
 from taxond.cli.taxonomy import apply_edit
 from taxond.cli.terminal import print_assignments, progress, say, wants_json
-from taxond.files import total_bytes
 from taxond.http.guard import check_exposure
 from taxond.kafka.reader import read_records
 from taxond.kafka.topics import Topics
@@ -38,7 +37,8 @@ def demo(settings: Settings, arguments: Namespace) -> int:
         signal.signal(number, signal.default_int_handler)
     check_exposure(settings)
     for path in arguments.files:
-        total_bytes(path)
+        if path != "-" and not Path(path).exists():
+            raise TaxondError(f"there is no file {path}; check its name")
     release = read_taxonomy(arguments.taxonomy) if arguments.taxonomy else None
     sources = Sources()
     with ExitStack() as stack:

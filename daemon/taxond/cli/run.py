@@ -11,6 +11,7 @@ from argparse import Namespace
 from taxond.http.guard import check_exposure
 from taxond.http.server import listen, serve
 from taxond.settings import Settings
+from taxond.worker.decoding import Decoder
 from taxond.worker.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -20,8 +21,9 @@ def run(settings: Settings, _: Namespace) -> None:
     # Until the worker runs, there is nothing to drain.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     check_exposure(settings)
+    decoder = Decoder(settings)
     listener = listen(settings)
-    asyncio.run(_serve_and_work(Worker(settings), listener))
+    asyncio.run(_serve_and_work(Worker(settings, decoder), listener))
     log.info("stopped")
     # A fit may still be running on its thread, and tearing the interpreter down under it is neither safe nor useful.
     os._exit(0)

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _RECENT_ANSWERS, _SCORED_PAGES, _SAMPLES = 30, 1000, 450
 # The operator is warned when this share of a run of at least this many pages is rejected.
-_REJECTED_SHARE, _REJECTED_RUN = 0.9, 10
+_REJECTED_SHARE, _RUN = 0.9, 10
 _DEAD_LETTER_LOG_SECONDS = 5
 _KNOWN_REASONS = ("no_text", "http_error", "not_text", "blocked")
 
@@ -48,7 +48,7 @@ class Activity:
         self.ranked_right: Counter[str] = Counter()
         self._scored: deque[bool] = deque(maxlen=_SCORED_PAGES)
         self.live_accuracy: float | None = None
-        self._run, self._rejected = 0, Counter[str]()
+        self._rejected: deque[bool] = deque(maxlen=_RUN)
         self._sampled = time.time(), Counter[str]()
         self._dead_letter_logged_at = 0.0
 
@@ -102,16 +102,12 @@ class Activity:
             self._dead_letter_logged_at, (record, error) = time.monotonic(), failures[0]
             log.warning("dead letter from %s[%d] offset %d: %s", record.topic, record.partition, record.offset, error)
 
-        self._run += pages
-        self._rejected += causes
-        if self._run >= _REJECTED_RUN:
-            warning = None
-            if self._rejected.total() >= _REJECTED_SHARE * self._run:
-                cause = self._rejected.most_common(1)[0][0]
-                example = next((f" ({error})" for _, error in failures if error.cause == cause), "")
-                warning = (
-                    f"nearly every page is being rejected as {cause}{example}; "
-                    "check --format and the crawler, and see `taxond dead-letters`"
-                )
-            self._health.warn("rejections", warning)
-            self._run, self._rejected = 0, Counter()
+        self._rejected.extend([False] * min(pages - causes.total(), _RUN) + [True] * min(causes.total(), _RUN))
+        share = causes.total() / pages if pages >= _RUN else sum(self._rejected) / _RUN
+        if share < _REJECTED_SHARE:
+            self._health.warn("rejections", None)
+        elif causes:
+            cause = causes.most_common(1)[0][0]
+            example = next((f" ({error})" for _, error in failures if error.cause == cause), "")
+            advice = "check --format and the crawler, and see `taxond dead-letters`"
+            self._health.warn("rejections", f"nearly every page is being rejected as {cause}{example}; {advice}")

@@ -33,6 +33,7 @@ class Pipeline:
     def __init__(
         self,
         settings: Settings,
+        decoder: Decoder,
         store: Store,
         topics: Topics,
         intake: Intake,
@@ -44,7 +45,7 @@ class Pipeline:
         self._settings, self._store, self._topics = settings, store, topics
         self._intake, self._outlet, self._served = intake, outlet, served
         self._health, self._activity = health, activity
-        self._decoder = Decoder(settings)
+        self._decoder = decoder
         self._batch: Batch | None = None
         # While learning again what Redis lost: the offsets before which every record has had its answer.
         self._answered_before: dict[Partition, int] = {}

@@ -22,6 +22,7 @@ from taxond.status import is_stale
 from taxond.store.connection import StateMissing, Store
 from taxond.worker import metrics
 from taxond.worker.activity import Activity
+from taxond.worker.decoding import Decoder
 from taxond.worker.health import Health
 from taxond.worker.monitor import Monitor
 from taxond.worker.pipeline import Pipeline
@@ -37,7 +38,7 @@ _POLL_SILENCE_SECONDS = 60
 class Worker:
     """Kafka's and Redis's clients block, so each part runs on a thread. The event loop serves HTTP and supervises."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, decoder: Decoder) -> None:
         self.settings, self.store = settings, Store(settings)
         self.store.check_server()
         self.topics, self.outlet = Topics(settings), Outlet(settings)
@@ -49,7 +50,15 @@ class Worker:
         self.refresher = Refresher(settings, self.store, self.topics, self.served)
         self.monitor = Monitor(settings, self.store, self.topics, self.intake, self.served, self.health, self.activity)
         self._pipeline = Pipeline(
-            settings, self.store, self.topics, self.intake, self.outlet, self.served, self.health, self.activity
+            settings,
+            decoder,
+            self.store,
+            self.topics,
+            self.intake,
+            self.outlet,
+            self.served,
+            self.health,
+            self.activity,
         )
         self._stopping = threading.Event()
         metrics.READY.set_function(lambda: not self.reasons_not_ready)

@@ -22,6 +22,7 @@ _TITLE_WEIGHT = 3.0
 _EARLY_BONUS, _EARLY_WORDS = 1.5, 30.0
 _LEAD_WORDS, _PAIR_WORDS = 20, 200
 _IDF_POWER = 1.15
+_UNKNOWN_WEIGHT = 0.5
 
 
 class Rows(NamedTuple):
@@ -53,6 +54,7 @@ def fit_features(tokens: Tokens) -> tuple[Array, Array, Bag, Array]:
     renumbered = np.full(len(keys), -1, np.int32)
     renumbered[kept] = np.arange(len(kept))
     idf = (np.log(len(bag.starts) / (np.append(pages_with[kept], 0) + 1)) + 1) ** _IDF_POWER
+    idf[-1] *= _UNKNOWN_WEIGHT
     return keys[kept], idf.astype(np.float32), bag, renumbered[numbers]
 
 

@@ -11,10 +11,10 @@ import numpy as np
 from taxond_core.kernel import Array, inline, kernel, mix
 from taxond_core.models.linear.features import Rows
 
-# Scores are margins plus 1. A positive example aims for 2, and a negative one for at most _NEGATIVE_CEILING.
-_POSITIVE_AIM, _NEGATIVE_CEILING = 2.0, 0.3
+# Scores are margins plus 1. A positive example aims for 2, and a negative one for at most NEGATIVE_CEILING.
+POSITIVE_AIM, NEGATIVE_CEILING = 2.0, 0.3
 # 1 / 2C in the usual notation.
-_POSITIVE_SLACK, _NEGATIVE_SLACK = 0.35, 0.5
+POSITIVE_SLACK, NEGATIVE_SLACK = 0.35, 0.5
 _PASSES = 4
 _SMALLEST_DUAL, SMALLEST_WEIGHT = 0.03, 0.02
 
@@ -125,9 +125,9 @@ def _descend(visits: Array, features: Array, values: Array, positive: Array, dua
                 length += values[at] * values[at]
             before = duals[example]
             if positive[example]:
-                after = before + (_POSITIVE_AIM - score - _POSITIVE_SLACK * before) / (length + _POSITIVE_SLACK)
+                after = before + (POSITIVE_AIM - score - POSITIVE_SLACK * before) / (length + POSITIVE_SLACK)
             else:
-                after = before + (score - _NEGATIVE_CEILING - _NEGATIVE_SLACK * before) / (length + _NEGATIVE_SLACK)
+                after = before + (score - NEGATIVE_CEILING - NEGATIVE_SLACK * before) / (length + NEGATIVE_SLACK)
             # An example that is still outside the margin on its second visit is not visited again.
             order[kept] = visit
             kept += sweep == 0 or after > 0

@@ -1,0 +1,40 @@
+import pytest
+from harness import Deployment
+from hypothesis import settings
+from sample_pages import pages, trained
+
+from taxond.local import KafkaServer, RedisServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    with KafkaServer(tmp_path_factory.mktemp("kafka")) as server:
+        # Compiled here once, and not by each of several workers at the same time.
+        trained(pages(50)).classify(pages(1))
+        yield server.wait()
+
+
+@pytest.fixture
+def redis(tmp_path):
+    with RedisServer(tmp_path / "redis") as server:
+        yield server.wait()
+
+
+@pytest.fixture
+def deployment(tmp_path, kafka, redis):
+    with Deployment(tmp_path, kafka, redis) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def live(tmp_path_factory, kafka):
+    """A deployment that a module's tests share, with one worker that has learned 100 pages."""
+    folder = tmp_path_factory.mktemp("live")
+    with RedisServer(folder / "redis") as server, Deployment(folder, kafka, server.wait()) as made:
+        made.worker = made.start(wait=False)
+        made.send(pages(100))
+        made.settle(made.worker)
+        yield made

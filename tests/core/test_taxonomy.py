@@ -1,0 +1,79 @@
+import pytest
+
+from taxond_core import BadRecord, TaxondError
+from taxond_core import taxonomy_edits as edits
+from taxond_core.taxonomy import Node, Taxonomy
+
+
+def grown(*paths):
+    taxonomy = Taxonomy()
+    for path in paths:
+        taxonomy.grow(taxonomy.resolve(path)[1])
+    return taxonomy
+
+
+RELEASE = Taxonomy(
+    [Node("3", "History", ("1", "2")), Node("1", "Arts"), Node("2", "Science"), Node("4", "AC/DC", ("1",))],
+    imported=True,
+)
+
+
+def test_a_new_path_makes_its_nodes_and_names_stay_apart():
+    taxonomy = grown("Arts/History", " Science / History/")
+    assert list(taxonomy.nodes) == ["Arts", "Arts/History", "Science", "Science/History"]
+
+
+@pytest.mark.parametrize(
+    ("label", "node"), [("3", "3"), ("Arts/History", "3"), ("Science/History", "3"), ("Arts/AC/DC", "4")]
+)
+def test_a_label_is_an_id_or_any_path(label, node):
+    assert RELEASE.resolve(label) == (node, [])
+
+
+def test_an_imported_taxonomy_names_an_unknown_label():
+    with pytest.raises(BadRecord, match="Arts/Dance"):
+        RELEASE.resolve("Arts/Dance")
+
+
+def test_depth_is_limited():
+    with pytest.raises(BadRecord, match="deep"):
+        Taxonomy().resolve("a/" * 33)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "message"),
+    [([Node("a", "A", ("b",)), Node("b", "B", ("a",))], "its own ancestor"), ([Node("a", "A", ("zz",))], "'a'.*'zz'")],
+)
+def test_cycles_and_missing_parents_are_refused(nodes, message):
+    with pytest.raises(TaxondError, match=message):
+        Taxonomy(nodes)
+
+
+def test_an_id_outlives_renaming_and_moving():
+    taxonomy = edits.move(edits.rename(grown("A/B", "C"), "A/B", "Bee"), "A/B", ["C"])
+    assert taxonomy.path("A/B") == ("C", "Bee")
+    assert taxonomy.resolve("C/Bee")[0] == taxonomy.resolve("A/B")[0] == "A/B"
+    with pytest.raises(TaxondError, match="its own ancestor"):
+        edits.move(taxonomy, "C", ["A/B"])
+
+
+def test_pages_and_children_follow_a_merge_and_then_a_deletion():
+    before = grown("A/B/C", "D/E")
+    after = edits.delete(edits.merge(before, "A/B", "D/E"), "D/E")
+    assert (after.current("A/B"), after.path("A/B/C")) == ("D", ("D", "C"))
+    assert after.resolve("A/B") == ("D", [])
+    assert ("removed", "A/B", "its 7 pages go to D") in edits.changes(before, after, {"A/B": 7})
+
+
+def test_a_deleted_root_does_not_come_back_and_its_pages_are_reported():
+    before = grown("A", "B")
+    after = edits.delete(before, "A")
+    assert "2 pages are kept" in edits.changes(before, after, {"A": 2})[0].detail
+    with pytest.raises(BadRecord, match="was deleted"):
+        after.resolve("A")
+
+
+def test_a_release_takes_over_pages_by_path_or_ancestor():
+    after = edits.adopt(grown("Arts/History", "Science/Physics", "Games"), RELEASE)
+    assert [after.current(old) for old in ("Arts/History", "Science/Physics", "Games")] == ["3", "2", None]
+    assert after.imported

@@ -1,0 +1,99 @@
+"""Commands that need no running worker, and the demo."""
+
+import json
+import re
+from dataclasses import fields
+from pathlib import Path
+
+import psutil
+import pytest
+from harness import json_lines, taxond, write_lines
+from sample_pages import TOPICS, pages
+
+from taxond.local import free_port
+from taxond.settings import Settings, load_settings, variable
+
+
+def test_a_flag_beats_a_variable_which_beats_the_file(tmp_path):
+    (config := tmp_path / "taxond.toml").write_text(
+        'name = "file"\nthreshold = 0.5\nkafka = ["a:1", "b:2"]\npartitions = 2'
+    )
+    settings = load_settings({"name": "flag"}, {"TAXOND_NAME": "variable", "TAXOND_THRESHOLD": "0.9"}, str(config))
+    assert (settings.name, settings.threshold, settings.kafka, settings.partitions) == ("flag", 0.9, "a:1,b:2", 2)
+
+
+def test_every_setting_is_in_the_manual():
+    documented = set(re.findall(r"TAXOND_\w+", (Path(__file__).parents[2] / "docs/settings.md").read_text()))
+    assert documented == {*map(variable, fields(Settings)), "TAXOND_CONFIG"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run --threshold 7", "--threshold is '7'; give a number"),
+        ("run --model svm", "choose one of linear"),
+        ("run --kafka nowhere", "host:port"),
+        ("run --http 0.0.0.0:0", "set TAXOND_TOKEN"),
+        ("run --format nutsh --redis {closed}", "nutch"),
+        ("run --config missing.toml", "cannot read the settings"),
+        ("run --redis {closed}", "check that it runs, and TAXOND_REDIS"),
+        ("run --redis {open} --kafka 127.0.0.1:{port}", "check that it runs, and TAXOND_KAFKA"),
+        ("status --redis {open}", "holds nothing"),
+        ("classify --train missing.jsonl -", "missing.jsonl"),
+        ("demo --once missing.jsonl", "missing.jsonl"),
+    ],
+)
+def test_a_mistake_gets_one_line_with_its_remedy(redis, arguments, message):
+    port = free_port()
+    arguments = arguments.format(closed=f"redis://:secret@127.0.0.1:{port}", open=redis.url, port=port)
+    (line,) = taxond(*arguments.split(), environment={"TAXOND_HTTP": "127.0.0.1:0"}, status=1).stderr.splitlines()
+    assert message in line
+    assert ":secret" not in line
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("CONFIG SET maxmemory 1gb maxmemory-policy allkeys-lru", "noeviction"),
+        ("HSET {name}:meta format 2", "has format 2"),
+    ],
+)
+def test_a_redis_that_would_lose_or_misread_the_state_is_refused(deployment, command, message):
+    with deployment.store.redis() as client:
+        client.execute_command(*command.format(name=deployment.settings.name).split())
+    assert message in deployment.run("run", "--http", "127.0.0.1:0", status=1).stderr
+
+
+def test_classify_trains_in_memory_and_reads_standard_input(tmp_path):
+    train = write_lines(tmp_path / "train.jsonl", pages(50))
+    asked = json.dumps({"url": ["http://a.example/"], "content": [TOPICS["Sports"]]}) + "\n{broken\n"
+    done = taxond("classify", "--train", train, "--format", "nutch", "-", stdin=asked, status=1)
+    assert [(answer["id"], answer["nodes"][0]["id"]) for answer in json_lines(done.stdout)] == [
+        ("http://a.example/", "Sports")
+    ]
+    assert ":2: not valid" in done.stderr
+
+
+def test_evaluate_compares_models_and_writes_a_report(tmp_path):
+    given = [page | {"labels": [page["labels"][0].replace("Sports", "<script>")]} for page in pages(100)]
+    given[4]["text"] = given[9]["text"] = given[14]["text"] = given[99]["text"] = TOPICS["Food/Coffee"]
+    path, report = write_lines(tmp_path / "pages.jsonl", given), tmp_path / "report.html"
+    choices = ["--model", "linear,sbc-plus", "--vector-size", "0.5,1"]
+    results = json.loads(taxond("evaluate", path, *choices, "--json").stdout)["results"]
+    assert [(r["model"], r["vector_size"], r["test_pages"]) for r in results] == [
+        (m, s, 20) for m in ("linear", "sbc-plus") for s in (0.5, 1)
+    ]
+    assert all(r["precision_at_1"] > 0.8 and "precision_at_1" in r["standard_errors"] for r in results)
+    assert "precision at 1" in taxond("evaluate", path, "--stream", "--report", report).stdout
+    assert "<svg" in report.read_text()
+    assert "<td>&lt;script&gt;</td>" in report.read_text()
+
+
+def test_the_demo_answers_every_page_and_leaves_nothing_running(tmp_path):
+    done = taxond("demo", "--once", environment={"TMPDIR": str(tmp_path), "TAXOND_REDIS": "redis://127.0.0.1:1"})
+    answers = {answer["id"]: answer for answer in json_lines(done.stdout)}
+    assert len(answers) == 83
+    assert answers["https://crawl.example/saturn"]["nodes"][0]["id"] == "Science/Astronomy"
+    assert answers["https://crawl.example/noise"]["status"] == "unplaced"
+    assert list(tmp_path.glob("taxond-demo-*")) == []
+    assert [p for p in psutil.process_iter(["cwd"]) if str(tmp_path) in (p.info["cwd"] or "")] == []

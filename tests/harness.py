@@ -1,0 +1,190 @@
+"""Real workers on real servers, driven from outside as an operator would."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+from kafka import KafkaProducer
+from prometheus_client.parser import text_string_to_metric_families
+from sample_pages import counts_of, plain_counts
+
+from taxond.kafka.connection import MESSAGE_BYTES
+from taxond.kafka.reader import read_records
+from taxond.kafka.topics import Topics
+from taxond.local import free_port
+from taxond.outage import Outage
+from taxond.settings import load_settings
+from taxond.status import read_backlog
+from taxond.store.connection import Store
+from taxond.store.counts import counts_key, read_counts
+
+CLEAN_ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("TAXOND_")}
+
+
+def until(condition, seconds=90):
+    """The condition's first true value. A server that is down counts as false."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(OSError, Outage):
+            if value := condition():
+                return value
+        time.sleep(0.1)
+    raise AssertionError(f"still not so after {seconds} s")
+
+
+def taxond(*arguments, environment=None, stdin="", status=0):
+    command = [sys.executable, "-m", "taxond", *map(str, arguments)]
+    environment = CLEAN_ENVIRONMENT | (environment or {})
+    done = subprocess.run(command, env=environment, input=stdin, capture_output=True, text=True, timeout=600)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def write_lines(path, pages):
+    path.write_text("".join(json.dumps(page) + "\n" for page in pages))
+    return path
+
+
+class Worker:
+    def __init__(self, folder, environment, fault):
+        self.port = free_port()
+        self.url, self._log = f"http://127.0.0.1:{self.port}", folder / f"worker-{self.port}.log"
+        program = [str(Path(__file__).with_name("faulty_worker.py")), fault] if fault else ["-m", "taxond"]
+        environment = CLEAN_ENVIRONMENT | {"TAXOND_HTTP": f"127.0.0.1:{self.port}"} | environment
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen([sys.executable, *program, "run"], env=environment, stderr=log)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def request(self, path, body=None, headers=None):
+        data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        try:
+            response = urllib.request.urlopen(urllib.request.Request(self.url + path, data, headers or {}), timeout=60)
+        except urllib.error.HTTPError as error:
+            response = error
+        with response:
+            reply = response.read()
+            return response.status, json.loads(reply) if "json" in response.headers["Content-Type"] else reply.decode()
+
+    def call(self, path, body=None):
+        status, reply = self.request(path, body)
+        assert status < 300, reply
+        return reply
+
+    @property
+    def status(self):
+        return self.call("/v1/status")
+
+    @property
+    def ready(self):
+        assert self.process.poll() is None, self.log
+        return self.request("/readyz")[0] == 200
+
+    def metric(self, name, **labels):
+        samples = [s for family in text_string_to_metric_families(self.call("/metrics")) for s in family.samples]
+        return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Deployment:
+    """One name's topics, keys and workers."""
+
+    def __init__(self, folder, kafka, redis, **settings):
+        self.folder, self.kafka, self.redis, self.workers = folder, kafka, redis, []
+        defaults = {"name": f"t{uuid.uuid4().hex[:8]}", "kafka": kafka.address, "redis": redis.url}
+        quick = {"refresh_seconds": 0.2, "session_timeout_seconds": 3, "partitions": 3}
+        self.environment = _variables(defaults | quick | settings)
+        self.settings = load_settings({}, self.environment, None)
+        self.store, self.topics = Store(self.settings), Topics(self.settings)
+        self.topics.create_missing([*self.settings.input_formats, *self.settings.own_topics])
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for worker in self.workers:
+            worker.kill()
+            print(worker.log)
+        self.topics.close()
+
+    def start(self, fault=None, wait=True, **settings):
+        self.workers.append(worker := Worker(self.folder, self.environment | _variables(settings), fault))
+        if wait:
+            until(lambda: worker.ready)
+        return worker
+
+    def run(self, *arguments, **options):
+        return taxond(*arguments, environment=self.environment, **options)
+
+    def send(self, pages, topic=None, **options):
+        """With the ordinary producer, as a crawler would. A page may also be a raw (key, value) pair."""
+        producer = KafkaProducer(
+            bootstrap_servers=self.kafka.address, max_request_size=MESSAGE_BYTES, linger_ms=5, **options
+        )
+        pairs = [
+            p if isinstance(p, tuple) else (p.get("id", "").encode() or None, json.dumps(p).encode()) for p in pages
+        ]
+        for sent in [producer.send(topic or self.settings.pages_topic, value, key) for key, value in pairs]:
+            sent.get(60)
+        producer.close()
+
+    def records(self, topic):
+        ends = self.topics.ends(self.topics.partitions([topic]))
+        return [
+            r for some in read_records(self.settings, self.topics, self.topics.beginnings(ends), ends) for r in some
+        ]
+
+    def answers(self):
+        """Each page's last answer."""
+        return {r.key.decode(): r.value and json.loads(r.value) for r in self.records(self.settings.assignments_topic)}
+
+    def drain(self, seconds=90):
+        """Wait until every record is committed and no page is pending."""
+
+        def drained():
+            backlog = read_backlog(self.settings, self.topics)
+            return not any(backlog.lag.values()) and not backlog.pending_pages
+
+        until(drained, seconds)
+
+    def settle(self, worker):
+        """Wait until the worker also serves a model of all that was learned."""
+        self.drain()
+        until(lambda: (status := worker.status)["model"] and not status["model_stale"])
+        until(lambda: self.store.summary().settled_model == worker.status["model"])
+
+    def counts(self):
+        prefix = counts_key(self.store, "")
+        with self.store.redis() as client:
+            nodes = [key.decode().removeprefix(prefix) for key in client.scan_iter(prefix + "*")]
+        return plain_counts({node: read_counts(self.store, [node]) for node in nodes})
+
+    def assert_nothing_lost(self, pages, seconds=90):
+        """Every page is answered, and the counts are those of an undisturbed run."""
+        self.drain(seconds)
+        expected = counts_of(pages)
+        until(lambda: self.counts() == expected, seconds)
+        assert self.store.summary().words == sum(sum(occurrences.values()) for occurrences, _ in expected.values())
+        assert self.answers().keys() == {page["id"] for page in pages}
+        assert self.records(self.settings.dead_letters_topic) == []
+
+
+def _variables(settings):
+    return {f"TAXOND_{name.upper()}": str(value) for name, value in settings.items()}

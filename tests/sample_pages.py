@@ -1,0 +1,66 @@
+"""Seeded synthetic pages, each drawn from its topic's own words and some that all topics share."""
+
+import random
+
+from taxond_core import Classifier
+
+TOPICS = {
+    "Science/Astronomy": "galaxy telescope planet orbit comet nebula eclipse meteor quasar lunar",
+    "Science/Biology": "cell genome protein enzyme species bacteria mutation organism tissue embryo",
+    "Food/Baking": "flour dough oven yeast crust pastry loaf knead batter icing",
+    "Food/Coffee": "espresso beans roast grinder brew latte barista crema arabica filter",
+    "Sports": "league striker referee stadium coach trophy match tackle season playoff",
+}
+SHARED = ["the", "guide", "about", "news", "with", "daily", "review", "best", "page", "and", "notes", "today"]
+
+
+def text(topic, chance, length=12):
+    own = TOPICS[topic].split()
+    return " ".join(chance.choice(own if at % 3 else SHARED) for at in range(length))
+
+
+def pages(count, seed=0, labelled=True, prefix="p"):
+    chance = random.Random(seed)
+    for number in range(count):
+        topic = list(TOPICS)[number % len(TOPICS)]
+        yield {"id": f"{prefix}{number}", "text": text(topic, chance)} | ({"labels": [topic]} if labelled else {})
+
+
+def topic_of(page_id):
+    return list(TOPICS)[int(page_id.lstrip("abcdefghijklmnopqrstuvwxyz")) % len(TOPICS)]
+
+
+def history(count, seed):
+    """Labelled pages, relabellings, deletions and unlabelled pages, with rising times."""
+    chance = random.Random(seed)
+    for number in range(count):
+        topic, page = (
+            chance.choice(list(TOPICS)),
+            {"id": f"p{chance.randrange(count // 2)}", "fetched_at": 1.7e9 + number},
+        )
+        yield chance.choices(
+            [
+                page | {"text": text(topic, chance), "labels": [topic]},
+                page | {"labels": [topic]},
+                page | {"deleted": True},
+                page | {"id": f"u{number}", "text": text(topic, chance)},
+            ],
+            [6, 1, 1, 3],
+        )[0]
+
+
+def trained(given, **options):
+    classifier = Classifier(**options)
+    classifier.learn(given)
+    classifier.refresh()
+    return classifier
+
+
+def plain_counts(counts):
+    return {node: (dict(c.occurrences), dict(c.pages)) for node, c in counts.items() if c.occurrences or c.pages}
+
+
+def counts_of(given):
+    classifier = Classifier()
+    classifier.learn(given)
+    return plain_counts(classifier.counts())
