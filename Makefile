@@ -7,7 +7,7 @@ demo: $(VENV)/.installed
 	$(VENV)/bin/taxond demo $(ARGS)
 
 test: $(VENV)/.installed
-	$(VENV)/bin/pytest $(ARGS)
+	$(VENV)/bin/pytest --numprocesses 3 $(ARGS)
 
 lint: $(VENV)/.installed
 	$(VENV)/bin/ruff check .

@@ -1,8 +1,9 @@
 import pytest
-from harness import Deployment
 from hypothesis import settings
-from sample_pages import pages, trained
+from kafka import KafkaAdminClient
 
+from harness import Deployment
+from sample_pages import pages, trained
 from taxond.local import KafkaServer, RedisServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -38,3 +39,10 @@ def live(tmp_path_factory, kafka):
         made.send(pages(100))
         made.settle(made.worker)
         yield made
+
+
+@pytest.fixture
+def admin(kafka):
+    client = KafkaAdminClient(bootstrap_servers=kafka.address)
+    yield client
+    client.close()

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from kafka import KafkaProducer
 from prometheus_client.parser import text_string_to_metric_families
-from sample_pages import counts_of, plain_counts
 
+from sample_pages import counts_of, plain_counts
 from taxond.kafka.connection import MESSAGE_BYTES
 from taxond.kafka.reader import read_records
 from taxond.kafka.topics import Topics
@@ -28,7 +28,7 @@ from taxond.store.counts import counts_key, read_counts
 CLEAN_ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("TAXOND_")}
 
 
-def until(condition, seconds=90):
+def until(condition, seconds=60):
     """The condition's first true value. A server that is down counts as false."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
@@ -98,6 +98,11 @@ class Worker:
         samples = [s for family in text_string_to_metric_families(self.call("/metrics")) for s in family.samples]
         return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
 
+    def assert_paused_by(self, server):
+        until(lambda: not self.ready and self.metric("taxond_outage", server=server))
+        assert self.request("/healthz")[0] == 200
+        assert self.status["problems"]
+
     def kill(self):
         self.process.kill()
         self.process.wait()
@@ -155,7 +160,7 @@ class Deployment:
         """Each page's last answer."""
         return {r.key.decode(): r.value and json.loads(r.value) for r in self.records(self.settings.assignments_topic)}
 
-    def drain(self, seconds=90):
+    def drain(self, seconds=60):
         """Wait until every record is committed and no page is pending."""
 
         def drained():
@@ -176,7 +181,7 @@ class Deployment:
             nodes = [key.decode().removeprefix(prefix) for key in client.scan_iter(prefix + "*")]
         return plain_counts({node: read_counts(self.store, [node]) for node in nodes})
 
-    def assert_nothing_lost(self, pages, seconds=90):
+    def assert_nothing_lost(self, pages, seconds=60):
         """Every page is answered, and the counts are those of an undisturbed run."""
         self.drain(seconds)
         expected = counts_of(pages)

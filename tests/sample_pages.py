@@ -64,3 +64,7 @@ def counts_of(given):
     classifier = Classifier()
     classifier.learn(given)
     return plain_counts(classifier.counts())
+
+
+HISTORY = list(history(1500, seed=0))
+EARLY, LATE = HISTORY[:700], HISTORY[700:]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import chain, pairwise
-from typing import Literal, cast
+from typing import Literal, NamedTuple, cast
 
 import msgspec
 import numpy as np
@@ -41,8 +41,17 @@ class Answer(msgspec.Struct, omit_defaults=True, gc=False):
     nodes: tuple[Placement, ...]
     ranking: tuple[Placement, ...]
     keywords: tuple[str, ...]
+    novelty: float | None = None
     reason: str | None = None
     source: Source | None = None
+
+
+class Ranked(NamedTuple):
+    """One entry a page in each."""
+
+    assigned: list[tuple[Placement, ...]]
+    rankings: list[tuple[Placement, ...]]
+    novelty: Sequence[float | None]
 
 
 class Answerer:
@@ -62,11 +71,13 @@ class Answerer:
         """`records` are what is stored of each page after its message. None answers a page that is forgotten."""
         records = records or [UNKNOWN] * len(pages)
         version = self.model.version if self.model else 0
-        assigned, rankings = self.rank([own or record.words for own, record in zip(words, records, strict=True)])
+        ranked = self.rank([own or record.words for own, record in zip(words, records, strict=True)])
         answers: list[Answer | None] = []
-        for page, record, nodes, ranking in zip(pages, records, assigned, rankings, strict=True):
+        for page, record, nodes, ranking, novelty in zip(pages, records, *ranked, strict=True):
             if page.skipped:
-                answers.append(Answer(page.id, page.url, page.fetched_at, "skipped", version, (), (), (), page.skipped))
+                answers.append(
+                    Answer(page.id, page.url, page.fetched_at, "skipped", version, (), (), (), None, page.skipped)
+                )
                 continue
             if ((page.deleted or page.labels) and not record.labels) or (page.gone and not record.words):
                 answers.append(None)
@@ -75,7 +86,9 @@ class Answerer:
             if record.labels and (labels := self.taxonomy.current_labels(record.labels)):
                 status, nodes = "labelled", tuple([Placement(node, self.taxonomy.path(node), 1.0) for node in labels])
             url = page.url or record.url
-            answers.append(Answer(page.id, url, page.fetched_at, status, version, nodes, ranking, _keywords(nodes)))
+            answers.append(
+                Answer(page.id, url, page.fetched_at, status, version, nodes, ranking, _keywords(nodes), novelty)
+            )
         return answers
 
     def preview(self, pages: Sequence[Reading], records: Sequence[PageRecord]) -> list[Answer]:
@@ -84,14 +97,14 @@ class Answerer:
             page.labels, page.deleted, page.gone = (), False, False
         return cast(list[Answer], self.answer(pages, read_words(pages), records))
 
-    def rank(self, words: Sequence[bytes]) -> tuple[list[tuple[Placement, ...]], list[tuple[Placement, ...]]]:
-        """Each page's assigned nodes, and its ranking."""
+    def rank(self, words: Sequence[bytes]) -> Ranked:
         if self.model is None:
-            return [()] * len(words), [()] * len(words)
+            return Ranked([()] * len(words), [()] * len(words), [None] * len(words))
         ranking = self.model.rank([page or b"\t\t\t\t" for page in words], self.threshold, self._alive)
-        return (
+        return Ranked(
             self._placements(ranking.assigned, ranking.assigned_probabilities),
             self._placements(ranking.nodes, ranking.probabilities),
+            ranking.novelty.astype(float).round(4).tolist(),
         )
 
     def _placements(self, nodes: Array, probabilities: Array) -> list[tuple[Placement, ...]]:

@@ -35,7 +35,7 @@ def propose_nodes(words: Sequence[bytes], answerer: Answerer) -> list[Proposal]:
     vectors, spellings = _vectors(words)
     cluster, centres = _spherical_k_means(vectors, round(len(words) ** 0.5 / 1.5))
     likeness = (vectors @ centres.T)[np.arange(len(words)), cluster]
-    rankings = answerer.rank(words)[1]
+    rankings = answerer.rank(words).rankings
     proposals = []
     for number, centre in enumerate(centres):
         pages = np.flatnonzero((cluster == number) & (likeness >= _LEAST_LIKENESS))

@@ -6,9 +6,9 @@ import sys
 
 import numpy as np
 import pytest
-from sample_pages import TOPICS, pages, text, topic_of, trained
 
 import taxond_core.classifier
+from sample_pages import TOPICS, pages, text, topic_of, trained
 from taxond_core import Classifier, taxonomy_edits
 from taxond_core.answers import Answerer
 from taxond_core.explain import deciding_words
@@ -84,6 +84,14 @@ def test_gibberish_is_unplaced_where_one_node_holds_most_pages(model):
     ]
     answers = trained([*many, *pages(15)], model=model).classify({"text": words} for words in noise)
     assert {answer.status for answer in answers} == {"unplaced"}
+
+
+def test_novelty_is_high_for_a_page_of_another_branch():
+    classifier = trained(page for page in pages(200) if page["labels"] != ["Sports"])
+    novelty = {True: [], False: []}
+    for answer in classifier.classify(QUESTIONS):
+        novelty[topic_of(answer.id) == "Sports"].append(answer.novelty)
+    assert max(novelty[False]) < 0.5 < min(novelty[True])
 
 
 def test_an_unsure_page_backs_off_to_an_ancestor():
@@ -173,7 +181,7 @@ def test_an_imported_taxonomy_ranks_before_its_first_page():
 def test_a_deleted_node_is_not_answered_even_before_the_next_refresh():
     classifier = trained(pages(100))
     answerer = Answerer(classifier.model, taxonomy_edits.delete(classifier.taxonomy, "Food/Coffee"), 0.7)
-    (assigned,), (ranking,) = answerer.rank(split(TOPICS["Food/Coffee"] + " the guide"))
+    (assigned,), (ranking,), _ = answerer.rank(split(TOPICS["Food/Coffee"] + " the guide"))
     assert "Food/Coffee" not in {node.id for node in assigned + ranking}
 
 

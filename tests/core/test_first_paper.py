@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sample_pages import pages, trained
 from scipy import sparse
 from sklearn.metrics import mutual_info_score
 from sklearn.naive_bayes import MultinomialNB
 
+from sample_pages import pages, trained
 from taxond_core.corpus import Corpus, Outline, training_set
 from taxond_core.evaluation.figures import page_averages
 from taxond_core.models.counting_fit import count_features

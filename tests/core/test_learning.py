@@ -3,8 +3,8 @@ import time
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sample_pages import counts_of, plain_counts
 
+from sample_pages import counts_of, plain_counts
 from taxond_core import BadRecord, Classifier, learning
 from taxond_core.counts import WordCounts, count_changes, total
 from taxond_core.page import convert_page, read_page

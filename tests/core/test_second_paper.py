@@ -4,10 +4,10 @@ from math import exp
 
 import numpy as np
 import pytest
-from sample_pages import trained
 from scipy import sparse
 from sklearn.metrics.pairwise import cosine_similarity
 
+from sample_pages import trained
 from taxond_core.models.afln.scorer import memberships
 from taxond_core.models.afln.trainer import FIRST_WIDTH, LEARNING_RATE, Network
 from taxond_core.models.sequences import Frequencies

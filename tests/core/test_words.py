@@ -1,10 +1,11 @@
+# ruff: noqa: E501
 import unicodedata
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sample_pages import trained
 
+from sample_pages import trained
 from taxond_core import limits
 from taxond_core.page import Reading
 from taxond_core.text.tokens import tokenize

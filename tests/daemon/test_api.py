@@ -7,10 +7,10 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from harness import until
 from openapi_spec_validator import validate
-from sample_pages import TOPICS
 
+from harness import until
+from sample_pages import TOPICS
 from taxond_core import limits
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import psutil
 import pytest
+
 from harness import json_lines, taxond, write_lines
 from sample_pages import TOPICS, pages
-
 from taxond.local import free_port
 from taxond.settings import Settings, load_settings, variable
 

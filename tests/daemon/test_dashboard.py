@@ -3,8 +3,9 @@
 import shutil
 
 import pytest
-from harness import until
 from playwright.sync_api import expect, sync_playwright
+
+from harness import until
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 HOSTILE = "<img src=x onerror=document.title='taken'>"

@@ -5,9 +5,9 @@ import json
 import threading
 
 import pytest
+
 from harness import json_lines, until
 from sample_pages import TOPICS, counts_of, history, pages
-
 from taxond.store import pages as page_store
 from taxond.store.backup import restore_backup, verify_backup, write_backup
 from taxond.store.check import check_counts

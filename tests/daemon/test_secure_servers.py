@@ -3,11 +3,11 @@
 import pytest
 import trustme
 from cryptography.hazmat.primitives import serialization
-from harness import Deployment, taxond, write_lines
 from kafka import KafkaAdminClient
 from kafka.admin import ACL, ACLOperation, ACLPermissionType, ResourcePattern, ResourceType
-from sample_pages import pages
 
+from harness import Deployment, taxond, write_lines
+from sample_pages import pages
 from taxond.local import KafkaServer, RedisServer, free_port
 
 

@@ -6,10 +6,10 @@ import os
 import time
 
 import pytest
-from harness import Deployment, json_lines, until, write_lines
 from kafka.partitioner import murmur2
-from sample_pages import TOPICS, counts_of, pages, topic_of
 
+from harness import Deployment, json_lines, until, write_lines
+from sample_pages import TOPICS, counts_of, pages, topic_of
 from taxond.kafka.headers import decode_headers
 from taxond.kafka.partitioner import partitions_of
 from taxond_core import limits
@@ -25,7 +25,7 @@ def test_an_answer_has_the_fields_of_the_contract(live):
     html = "<title>Andromeda</title><p>A galaxy seen by telescope, near a nebula and a comet.</p>"
     page = {"id": "m31", "url": "https://example.org/m31", "html": html, "fetched_at": "2026-03-01T10:15:30Z"}
     answer = answer_to(live, page)["m31"]
-    assert list(answer) == ["id", "url", "fetched_at", "status", "model", "nodes", "ranking", "keywords", "source"]
+    assert " ".join(answer) == "id url fetched_at status model nodes ranking keywords novelty source"
     assert (answer["status"], answer["fetched_at"]) == ("assigned", "2026-03-01T10:15:30Z")
     assert answer["nodes"][0] | {"probability": 1} == {
         "id": "Science/Astronomy",

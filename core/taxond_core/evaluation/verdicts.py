@@ -34,7 +34,8 @@ def verdicts(answerer: Answerer, words: Sequence[bytes], labels: Sequence[tuple[
     number = {node_id: at for at, node_id in enumerate(model.node_ids)}
     for first in range(0, len(words), _PAGES_AT_ONCE):
         some = slice(first, first + _PAGES_AT_ONCE)
-        rows = zip(labels[some], *answerer.rank(words[some]), _own_outputs(model, words[some]), strict=True)
+        ranked = answerer.rank(words[some])
+        rows = zip(labels[some], ranked.assigned, ranked.rankings, _own_outputs(model, words[some]), strict=True)
         for truth, assigned, ranking, outputs in rows:
             right = max([outputs[number[label]] for label in truth if label in number], default=-np.inf)
             if isinstance(model.scorer, NaiveBayesScorer):

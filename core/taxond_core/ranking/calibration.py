@@ -7,7 +7,7 @@ import numpy as np
 
 from taxond_core.kernel import Array
 from taxond_core.models.base import Shortlist, Sparse, Units
-from taxond_core.ranking.probabilities import Calibration, cues_of
+from taxond_core.ranking.probabilities import PAGE_CUES, Calibration, cues_of
 
 # Where fitting starts, and what it stays near while there are few pages.
 CAUTIOUS = Calibration(
@@ -15,6 +15,7 @@ CAUTIOUS = Calibration(
     first=np.array([0.0, 0.6, 0.8, 0.5, 0.0], np.float32),
     later=np.array([0.0, 0.8, 0.5, 0.0, 0.0], np.float32),
     branch=np.array([0.0, 0.6, 1.3, 0.0, 0.0], np.float32),
+    belonging=np.array([1.0, 0.0, 0.0, 3.0, 0.0], np.float32),
     least_familiarity=0.01,
 )
 _BLEND_PULL, _CUE_PULL = 1.0, 1.0
@@ -37,7 +38,7 @@ def calibrate(trials: Sequence[Trial], units: Units) -> Calibration:
     if not trials:
         return CAUTIOUS
     blend = _fit_blend(trials)
-    first, later, branch = [], [], []
+    first, later, branch, belonging = [], [], [], []
     for shortlist, signals, members in trials:
         listed = shortlist.nodes >= 0
         for allowed, weight in (
@@ -48,12 +49,16 @@ def calibrate(trials: Sequence[Trial], units: Units) -> Calibration:
             first.append(_cases(cues.nodes[:, :1], cues.node_cues[:, :1], members, weight))
             later.append(_cases(cues.nodes[:, 1:], cues.node_cues[:, 1:], members, weight))
             branch.append(_cases(cues.branches, cues.branch_cues, members, weight))
+            # Telling pages from their stand-ins, at even odds.
+            page_cues = first[-1][0] * PAGE_CUES
+            belonging.append((page_cues, np.full(len(page_cues), allowed is listed), np.ones(len(page_cues))))
     familiarity = np.concatenate([trial.shortlist.familiarity for trial in trials])
     return Calibration(
         blend,
         _fit_logistic(first, CAUTIOUS.first),
         _fit_logistic(later, CAUTIOUS.later),
         _fit_logistic(branch, CAUTIOUS.branch),
+        _fit_logistic(belonging, CAUTIOUS.belonging),
         max(CAUTIOUS.least_familiarity, _FAMILIARITY_SHARE * float(np.median(familiarity))),
     )
 

@@ -13,6 +13,7 @@ MOST_ASSIGNED = 8
 # What a probability is read from: a constant, the node's share of the blend as log-odds, its margin, and the
 # page's best margin (averaged with the parent's) and best affinity. The last two are low if it fits nowhere.
 CUES = 5
+PAGE_CUES = np.array([1, 0, 0, 1, 1], np.float32)
 # Nodes with less of the blend than this have no chance of passing any useful threshold.
 _SMALLEST_SHARE = 0.02
 
@@ -22,6 +23,7 @@ class Calibration(NamedTuple):
     first: Array  # a weight for each cue, for the first node of the ranking
     later: Array  # for the others
     branch: Array  # for "here or below"
+    belonging: Array  # for a page's fitting anywhere at all, from the first node's cues
     # Probabilities shrink for a page with a smaller share of known words than this, such as gibberish.
     least_familiarity: float
 
@@ -41,6 +43,7 @@ class Ranking(NamedTuple):
     probabilities: Array
     assigned: Array  # pages by MOST_ASSIGNED, likewise
     assigned_probabilities: Array
+    novelty: Array  # near 1 for a page that is unlike any node's
 
 
 @inline
@@ -131,10 +134,11 @@ def decide(cues: Cues, calibration: Calibration, units: Units, alive: Array, thr
     probabilities = np.zeros(nodes.shape, np.float32)
     assigned = np.full((len(nodes), MOST_ASSIGNED), -1, np.int32)
     assigned_probabilities = np.zeros(assigned.shape, np.float32)
-    chance = np.zeros(len(unit_node), np.float32)
+    chance, novelty = np.zeros(len(unit_node), np.float32), np.ones(len(nodes), np.float32)
     for page in range(len(nodes)):
-        # Whatever passes lifts everything above it, so a parent is never less likely than its child.
         trust = min(1.0, familiarity[page] / calibration.least_familiarity) ** 2
+        if nodes[page, 0] >= 0:
+            novelty[page] -= trust * _probability(calibration.belonging, node_cues, page, 0)
         ceiling, passes = 1.0, False
         for at in range(RANKING):
             if nodes[page, at] >= 0:
@@ -152,6 +156,7 @@ def decide(cues: Cues, calibration: Calibration, units: Units, alive: Array, thr
                     exact = probabilities[page, at]
                     probability = exact if unit == unit_node[unit] else max(probability, exact)
             if probability >= threshold and alive[unit_node[unit]]:
+                # What passes lifts everything above it, so a parent is never less likely than its child.
                 _raise_path(chance, starts, members, unit_node[unit], probability)
                 passes = True
             likely += 1
@@ -166,4 +171,4 @@ def decide(cues: Cues, calibration: Calibration, units: Units, alive: Array, thr
             if chance[unit] > assigned_probabilities[page, MOST_ASSIGNED - 1]:
                 found = keep_best(assigned_probabilities[page], assigned[page], found, chance[unit], unit_node[unit])
             chance[unit] = 0
-    return Ranking(nodes, probabilities, assigned, assigned_probabilities)
+    return Ranking(nodes, probabilities, assigned, assigned_probabilities, novelty)

@@ -62,7 +62,7 @@ class CreatedNode(msgspec.Struct):
 def review_queue(api: Api, limit: Annotated[int, msgspec.Meta(ge=1, le=200)] = 20) -> ReviewQueue:
     """The newest unsure pages of all workers, ranked by today's model. Settle one with /v1/label."""
     pages, total = newest_unsure(api.store, limit)
-    _, rankings = api.served.answerer.rank(split_pages([read_page(page) for page in pages]))
+    rankings = api.served.answerer.rank(split_pages([read_page(page) for page in pages])).rankings
     return ReviewQueue(list(map(ReviewItem, map(_excerpt, pages), rankings)), total)
 
 
@@ -82,7 +82,7 @@ def suggestions(api: Api) -> Suggestions:
 
     answerer, (pages, _) = api.served.answerer, newest_unsure(api.store)
     words = split_pages([read_page(page) for page in pages])
-    rankings = answerer.rank(words)[1]
+    rankings = answerer.rank(words).rankings
     lost = [at for at, ranking in enumerate(rankings) if not ranking or ranking[0].probability < UNSURE_BELOW]
     found = []
     for proposal in propose_nodes([words[at] for at in lost], answerer):

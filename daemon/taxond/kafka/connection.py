@@ -1,5 +1,6 @@
 """Makes kafka-python clients with safe settings, and puts their errors into words."""
 
+import logging
 import ssl
 import time
 from collections.abc import Callable, Iterator
@@ -19,6 +20,23 @@ REQUEST_MS = 10_000
 _PATIENCE_SECONDS = 5
 
 _T = TypeVar("_T")
+
+
+class _BootstrapFailures(logging.Handler):
+    """kafka-python only logs why a first connection failed, and then raises a bare timeout."""
+
+    latest: Exception | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if str(record.msg).startswith("Bootstrap connection"):
+            self.latest = next((part for part in record.args or () if isinstance(part, Exception)), None)
+
+
+_bootstrap_failures = _BootstrapFailures()
+_manager_log = logging.getLogger("kafka.net.manager")
+_manager_log.addHandler(_bootstrap_failures)
+_manager_log.setLevel(logging.WARNING)
+_manager_log.propagate = False
 
 
 def client_options(settings: Settings) -> dict[str, Any]:
@@ -81,6 +99,8 @@ def ask(settings: Settings, request: Callable[[], _T]) -> _T:
 
 
 def _problem(error: Exception) -> str:
+    if "Unable to bootstrap" in str(error):
+        error = _bootstrap_failures.latest or error
     said = " ".join(str(error).split())[:200] or type(error).__name__
     if isinstance(error, errors.AuthorizationError):
         return f"denied access ({said}); grant this user read and write on taxond's topics and read on its group"

@@ -1,0 +1,54 @@
+"""Redis's outages and losses. No page may be lost or counted twice."""
+
+from sample_pages import EARLY, HISTORY, LATE
+
+
+def test_redis_is_down_and_comes_back_without_its_last_writes(deployment, redis):
+    worker = deployment.start()
+    deployment.send(EARLY)
+    deployment.settle(worker)
+    log = next(redis.folder.glob("appendonlydir/*.incr.aof"))
+    length = log.stat().st_size
+    later = [*LATE, {"id": "new", "text": "violin", "labels": ["Music/Strings"]}]
+    deployment.send(later)
+    deployment.settle(worker)
+    redis.kill()
+    worker.assert_paused_by("redis")
+    with log.open("r+b") as file:
+        file.truncate(length)
+    redis.start().wait()
+    deployment.assert_nothing_lost(EARLY + later)
+    deployment.settle(worker)
+    assert worker.call("/v1/classify", {"text": "violin"})["ranking"][0]["id"] == "Music/Strings"
+    assert "learning that again" in worker.log
+
+
+def test_redis_is_out_of_memory(deployment):
+    worker = deployment.start()
+    with deployment.store.redis() as client:
+        client.config_set("maxmemory", 1)
+        deployment.send(HISTORY)
+        worker.assert_paused_by("redis")
+        assert "out of memory" in worker.log
+        client.config_set("maxmemory", 0)
+    deployment.assert_nothing_lost(HISTORY)
+
+
+def test_an_emptied_redis_waits_for_a_restore_or_a_reset(deployment, tmp_path):
+    worker, backup = deployment.start(), tmp_path / "backup.gz"
+    deployment.send(EARLY)
+    deployment.drain()
+    deployment.run("backup", backup)
+    deployment.send(LATE)
+    deployment.drain()
+    answered = len(deployment.records(deployment.settings.assignments_topic))
+    for remedy in (["restore", backup], ["reset"]):
+        with deployment.store.redis() as client:
+            client.flushall()
+        worker.assert_paused_by("state")
+        assert "taxond restore" in worker.request("/readyz")[1]["error"]
+        assert "--yes" in deployment.run(*remedy, status=1).stderr
+        deployment.run(*remedy, "--yes")
+        deployment.assert_nothing_lost(HISTORY)
+        deployment.settle(worker)
+    assert len(deployment.records(deployment.settings.assignments_topic)) == answered
