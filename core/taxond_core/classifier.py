@@ -63,8 +63,8 @@ class Classifier:
         """Learn, relabel or forget, as each page says. A bad page raises BadRecord, and then none is learned."""
         readings = [_read(page, None) for page in pages]
         words = learning.read_words(readings)
-        needed = [node for page in readings for node in learning.resolve_labels(page, self.taxonomy)]
-        self.taxonomy.grow(needed)
+        for page in readings:
+            self.taxonomy.grow(learning.resolve_labels(page, self.taxonomy))
         now = time.time_ns() // 1000
         for page in readings:
             page.sent_at, page.position = now, next(self._positions)

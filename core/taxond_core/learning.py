@@ -21,7 +21,7 @@ class Lesson:
 
 def resolve_labels(page: Reading, taxonomy: Taxonomy) -> list[Node]:
     """Turn the page's labels into node ids, and return the nodes that they need. Raises BadRecord."""
-    if page.skipped or page.deleted:
+    if page.skipped or page.deleted or (len(page.labels) == 1 and page.labels[0] in taxonomy.nodes):
         return []
     if all(map(taxonomy.nodes.__contains__, page.labels)):
         page.labels = tuple(sorted(set(page.labels)))

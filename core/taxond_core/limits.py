@@ -10,5 +10,5 @@ NODES = 1_000_000
 # Words past these are not read. They fix what the stored counts mean, so changing one is a change of format.
 HEADING_WORDS = 100
 BODY_WORDS = 1000
-BODY_CHARACTERS = 20_000
+BODY_CHARACTERS = 12_000
 WORD_BYTES = 96

@@ -22,6 +22,7 @@ _BLEND_PULL, _CUE_PULL = 1.0, 1.0
 # A crawl holds pages that fit no node, and labelled pages include none. So each held-out page also stands in
 # for one, with its own branch hidden. This is the weight of such a stand-in against a real page.
 _STRANGER_WEIGHT = 0.025
+_BRANCH_CAUTION = 0.6
 # A page is unfamiliar if its share of known words is below this much of a typical held-out page's.
 _FAMILIARITY_SHARE = 0.5
 
@@ -48,7 +49,7 @@ def calibrate(trials: Sequence[Trial], units: Units) -> Calibration:
             cues = cues_of(shortlist, signals, units, blend, allowed)
             first.append(_cases(cues.nodes[:, :1], cues.node_cues[:, :1], members, weight))
             later.append(_cases(cues.nodes[:, 1:], cues.node_cues[:, 1:], members, weight))
-            branch.append(_cases(cues.branches, cues.branch_cues, members, weight))
+            branch.append(_cases(cues.branches, cues.branch_cues, members, weight**_BRANCH_CAUTION))
             # Telling pages from their stand-ins, at even odds.
             page_cues = first[-1][0] * PAGE_CUES
             belonging.append((page_cues, np.full(len(page_cues), allowed is listed), np.ones(len(page_cues))))

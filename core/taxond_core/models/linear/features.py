@@ -51,6 +51,8 @@ def fit_features(tokens: Tokens) -> tuple[Array, Array, Bag, Array]:
     pages_with = np.bincount(numbers, minlength=len(keys))
     kinds = (keys & np.uint64(_KIND_MASK)).astype(np.uint8)
     kept = np.flatnonzero((pages_with > 1) | ((kinds != PAIR) & (kinds != URL_PAIR)))
+    # Common features come first, so that the entries most often touched share cache lines.
+    kept = kept[np.argsort(-np.log2(pages_with[kept]).astype(np.int8), kind="stable")]
     renumbered = np.full(len(keys), -1, np.int32)
     renumbered[kept] = np.arange(len(kept))
     idf = (np.log(len(bag.starts) / (np.append(pages_with[kept], 0) + 1)) + 1) ** _IDF_POWER

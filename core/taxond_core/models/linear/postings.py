@@ -13,6 +13,12 @@ from taxond_core.models.linear.features import Rows
 _VALUE_BITS, _VALUE_STEPS = 10, 511
 # A feature with weights in more units than this is looked up unit by unit, which bounds the cost of a page.
 _LONGEST_LIST = 192
+# Such weights sit in buckets. A bucket that overflows loses its smallest, so a lookup never has to branch.
+_BUCKET_SLOTS, _BUCKET_LOAD = 4, 2.3
+# A list with this share of all units is filled up with zeros, and then read with vector instructions.
+_DENSE_SHARE = 0.2
+# A node is not worth judging if it matches a page this much less than the best one does.
+_LEAST_AFFINITY_SHARE = 0.1
 
 
 class Index(NamedTuple):
@@ -25,7 +31,7 @@ class Weights(NamedTuple):
     rare: Index
     # For each feature, its number among the common ones counted from 1, or 0.
     common: Array
-    # For each unit, a hash table of postings that hold such a number in place of the unit.
+    # For each unit, buckets of postings that hold such a number in place of the unit.
     table_starts: Array
     tables: Array
 
@@ -46,12 +52,34 @@ def _steps(posting: Any) -> Any:
 
 
 @inline
-def _first_slot(number: Any, mask: Any) -> Any:
-    return (np.uint64(number) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & mask
+def _hash(number: Any) -> Any:
+    return np.uint64(number) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
+
+
+@inline
+def _bucket(hashed: Any, buckets: Any) -> Any:
+    return (hashed * np.uint64(buckets) >> np.uint64(32)) * np.uint64(_BUCKET_SLOTS)
 
 
 @kernel
-def strongest(by_feature: Rows, most: int) -> Index:
+def _filled(index: Index, width: int) -> Index:
+    old_starts, scales, old = index
+    starts = np.zeros_like(old_starts)
+    for feature in range(len(scales)):
+        length = old_starts[feature + 1] - old_starts[feature]
+        starts[feature + 1] = starts[feature] + (width if length > max(_DENSE_SHARE * width, 4) else length)
+    postings = np.empty(starts[-1], np.uint32)
+    for feature in range(len(scales)):
+        first, is_dense = starts[feature], starts[feature + 1] - starts[feature] == width
+        for unit in range(width * is_dense):
+            postings[first + unit] = _pack(unit, 0, 1)
+        for place, posting in enumerate(old[old_starts[feature] : old_starts[feature + 1]]):
+            postings[first + (np.int64(_item(posting)) if is_dense else place)] = posting
+    return Index(starts, scales, postings)
+
+
+@kernel
+def strongest(by_feature: Rows, most: int, width: int) -> Index:
     """An index of each feature's `most` largest values, which must be positive."""
     source, units, values = by_feature
     starts, scales = np.zeros(len(source), np.uint32), np.ones(len(source) - 1, np.float32)
@@ -68,7 +96,7 @@ def strongest(by_feature: Rows, most: int) -> Index:
             postings[end] = _pack(best_units[at], max(best[at], scales[feature]), scales[feature])
             end += 1
         starts[feature + 1] = end
-    return Index(starts, scales, postings[:end].copy())
+    return _filled(Index(starts, scales, postings[:end]), width)
 
 
 @kernel
@@ -88,29 +116,28 @@ def pack_weights(by_unit: Rows, feature_count: int) -> Weights:
 
     table_starts = np.zeros(len(source), np.int64)
     for unit in range(len(source) - 1):
-        entries, size = 0, 1
+        entries = 0
         for at in range(source[unit], source[unit + 1]):
             entries += common[features[at]] != 0
-        while size <= entries * 3 // 2:
-            size *= 2
-        table_starts[unit + 1] = table_starts[unit] + size
+        table_starts[unit + 1] = table_starts[unit] + _BUCKET_SLOTS * np.ceil(entries / _BUCKET_LOAD)
 
     postings, tables = np.empty(starts[-1], np.uint32), np.zeros(table_starts[-1], np.uint32)
-    ends = starts.copy()
+    ends, sizes = starts.copy(), np.zeros(_BUCKET_SLOTS * (commons + 1), np.float32)
     for unit in range(len(source) - 1):
         table = tables[table_starts[unit] : table_starts[unit + 1]]
-        mask = np.uint64(len(table) - 1)
         for at in range(source[unit], source[unit + 1]):
             feature = features[at]
             if common[feature]:
-                slot = _first_slot(common[feature], mask)
-                while table[slot]:
-                    slot = (slot + np.uint64(1)) & mask
-                table[slot] = _pack(common[feature], values[at], scales[feature])
+                slot = first = np.int64(_bucket(_hash(common[feature]), len(table) // _BUCKET_SLOTS))
+                for other in range(first + 1, first + _BUCKET_SLOTS):
+                    slot = other if sizes[other] < sizes[slot] else slot
+                if abs(values[at]) > sizes[slot]:
+                    table[slot], sizes[slot] = _pack(common[feature], values[at], scales[feature]), abs(values[at])
             else:
                 postings[ends[feature]] = _pack(unit, values[at], scales[feature])
                 ends[feature] += 1
-    return Weights(Index(starts, scales, postings), common, table_starts, tables)
+        sizes[: len(table)] = 0
+    return Weights(_filled(Index(starts, scales, postings), len(source) - 1), common, table_starts, tables)
 
 
 @inline
@@ -123,6 +150,10 @@ def _accumulate(rows: Rows, page: int, index: Index, sums: Array) -> Any:
         first, end = np.uint64(starts[feature]), np.uint64(starts[feature + np.uint64(1)])
         value = values[at] * scales[feature]
         touched += np.int64(end - first)
+        if end - first == len(sums):
+            for unit in range(np.uint64(len(sums))):
+                sums[unit] += value * _steps(postings[first + unit])
+            continue
         for posting in range(first, end):
             sums[_item(postings[posting])] += value * _steps(postings[posting])
     return touched
@@ -157,11 +188,14 @@ def nearest(rows: Rows, pages: Array, profiles: Index, node_count: int, most: in
     found, values = np.empty(node_count + 1, np.int32), np.empty(node_count + 1, np.float32)
     for row, page in enumerate(pages):
         touched = _accumulate(rows, page, profiles, sums)
+        matches = _drain(rows, page, profiles, touched, sums, found, values)
         best, best_nodes, count, worst = affinity[row], nodes[row], 0, np.float32(0)
-        for at in range(_drain(rows, page, profiles, touched, sums, found, values)):
+        for at in range(matches):
+            worst = max(worst, values[at] * np.float32(_LEAST_AFFINITY_SHARE))
+        for at in range(matches):
             if values[at] > worst:
                 count = keep_best(best, best_nodes, count, values[at], found[at])
-                worst = best[most - 1]
+                worst = max(worst, best[most - 1])
     return nodes, affinity
 
 
@@ -171,23 +205,28 @@ def margins_of(rows: Rows, weights: Weights, starts: Array, units: Array) -> Arr
     rare, common, table_starts, tables = weights
     margins, sums = np.empty(len(units), np.float32), np.zeros(len(table_starts) - 1, np.float32)
     found, values = np.empty(len(sums) + 1, np.int32), np.empty(len(sums) + 1, np.float32)
-    numbers, factors = np.empty(8192, np.uint64), np.empty(8192, np.float32)
+    numbers, hashes, factors = np.empty(8192, np.uint64), np.empty(8192, np.uint64), np.empty(8192, np.float32)
     for page in range(len(starts) - 1):
         touched, count = _accumulate(rows, page, rare, sums), np.uint64(0)
-        if len(tables) > len(sums):
+        if len(tables):
             for at in range(rows.starts[page], rows.starts[page + 1]):
                 feature = rows.features[at]
-                numbers[count], factors[count] = common[feature], rows.values[at] * rare.scales[feature]
+                numbers[count], hashes[count] = common[feature], _hash(common[feature])
+                factors[count] = rows.values[at] * rare.scales[feature]
                 count += np.uint64(common[feature] != 0)
         for at in range(np.uint64(starts[page]), np.uint64(starts[page + 1])):
             unit = np.uint64(units[at])
-            first = np.uint64(table_starts[unit])
-            margin, mask = sums[unit] - np.float32(1), np.uint64(table_starts[unit + np.uint64(1)] - 1) - first
-            for entry in range(count):
-                slot = _first_slot(numbers[entry], mask)
-                while (tables[first + slot] != 0) & (_item(tables[first + slot]) != numbers[entry]):
-                    slot = (slot + np.uint64(1)) & mask
-                margin += factors[entry] * _steps(tables[first + slot]) * np.float32(tables[first + slot] != 0)
+            first, margin = np.uint64(table_starts[unit]), sums[unit] - np.float32(1)
+            buckets = (np.uint64(table_starts[unit + np.uint64(1)]) - first) // np.uint64(_BUCKET_SLOTS)
+            for entry in range(count if buckets else np.uint64(0)):
+                bucket, match = first + _bucket(hashes[entry], buckets), np.uint32(_VALUE_STEPS)
+                for slot in range(_BUCKET_SLOTS):
+                    posting = tables[bucket + np.uint64(slot)]
+                    match = posting if _item(posting) == numbers[entry] else match
+                margin += factors[entry] * _steps(match)
             margins[at] = margin
-        _drain(rows, page, rare, touched, sums, found, values)
+        if touched * 16 > len(sums):
+            sums[:] = 0
+        else:
+            _drain(rows, page, rare, touched, sums, found, values)
     return margins

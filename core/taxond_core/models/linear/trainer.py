@@ -101,7 +101,7 @@ def _profiles(data: TrainingSet, matrix: Sparse, idf: Array) -> Index:
     sums.data *= np.repeat((np.maximum(data.units.pages, 1) ** _SIZE_BONUS / lengths).astype(np.float32), sizes)
     by_feature = sums.tocsc()
     starts, nodes = by_feature.indptr.astype(np.int64), by_feature.indices.astype(np.uint32)
-    return strongest(Rows(starts, nodes, by_feature.data), _NODES_PER_FEATURE)
+    return strongest(Rows(starts, nodes, by_feature.data), _NODES_PER_FEATURE, len(sizes))
 
 
 def _new_examples(data: TrainingSet, rows: Rows, profiles: Index, pages: Array) -> Examples:

@@ -1,0 +1,88 @@
+"""How the default model copes: unseen branches, blurbs, many refreshes, and few pages."""
+
+import random
+from collections import Counter
+
+import msgspec
+from sample_pages import trained
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.accuracy import COLUMNS, judge
+from benchmarks.common import load, row, table, unlabelled
+from taxond_core import Classifier
+from taxond_core.suggestions import propose_nodes
+from taxond_core.taxonomy import Taxonomy
+from taxond_core.page import convert_page, read_page
+from taxond_core.text.words import split_pages
+
+
+def judged(classifier, test):
+    return judge(json_like(classifier.classify(unlabelled(test))), test)
+
+
+def json_like(answers):
+    return msgspec.json.decode(msgspec.json.encode(answers))
+
+
+def unseen_branch(train, test):
+    classifier = trained(page for page in train if not page["labels"][0].startswith("Health"))
+    answers, health = classifier.classify(unlabelled(test)), [page["labels"][0].startswith("Health") for page in test]
+    first = [answer.ranking[0].probability if answer.ranking else 0 for answer in answers]
+    table("telling Health pages by", "area under the ROC curve")
+    row("novelty", roc_auc_score(health, [answer.novelty for answer in answers]))
+    row("the first node's probability", roc_auc_score(health, [-probability for probability in first]))
+
+    unsure = [at for at, probability in enumerate(first) if probability < 0.5]
+    words = split_pages([read_page(convert_page(test[at])) for at in unsure])
+    table("suggested node", "pages", "share from Health")
+    for proposal in propose_nodes(words, classifier.answerer)[:5]:
+        share = sum(health[unsure[at]] for at in proposal.pages) / len(proposal.pages)
+        row(", ".join(proposal.keywords[:4]), len(proposal.pages), share)
+
+
+def grown(train):
+    """The same final pages, reached through 50 refreshes with wrong labels and extra pages that are put right."""
+    chance, classifier, mistakes = random.Random(0), Classifier(), []
+    for step in range(50):
+        arrivals = train[step::50]
+        wrong = [page | {"labels": chance.choice(train)["labels"]} for page in arrivals[: len(arrivals) // 10]] * (
+            step < 49
+        )
+        extra = [page | {"id": "extra " + page["id"]} for page in wrong[::2]]
+        classifier.learn([*mistakes, *arrivals, *wrong, *extra])
+        classifier.refresh()
+        mistakes = [{"id": page["id"], "labels": page["labels"]} for page in arrivals[: len(wrong)]]
+        mistakes += [{"id": page["id"], "deleted": True} for page in extra]
+    return classifier
+
+
+def few_pages(train, per_node):
+    taxonomy, seen, chosen = Taxonomy(), Counter(), []
+    for page in train:
+        for label in page["labels"]:
+            taxonomy.grow(taxonomy.resolve(label)[1])
+        if all(seen[label] < per_node for label in page["labels"]):
+            seen.update(page["labels"])
+            chosen.append(page)
+    declared = [msgspec.structs.replace(node, grown=False) for node in taxonomy.nodes.values()]
+    return trained(chosen, taxonomy=Taxonomy(declared, imported=True))
+
+
+def main(data):
+    sets = {
+        name: (load(data, name, "train"), load(data, name, "test"))
+        for name in ("dmoz-topics", "wiki-schools", "dmoz-deep-de")
+    }
+    unseen_branch(*sets["dmoz-topics"])
+    table("set", "trained on", *COLUMNS[:4])
+    train, test = sets["wiki-schools"]
+    blurbs = [page | {"text": " ".join(page["text"].split()[:30])} for page in train]
+    row("wiki-schools", "the first 30 words", *judged(trained(blurbs), test)[:4])
+    for name in ("dmoz-topics", "dmoz-deep-de"):
+        train, test = sets[name]
+        row(name, "everything at once", *judged(trained(train), test)[:4])
+        row(name, "50 refreshes", *judged(grown(train), test)[:4])
+    for name in ("dmoz-topics", "wiki-schools"):
+        train, test = sets[name]
+        for per_node in (0, 1, 5, 20):
+            row(name, f"names and {per_node} pages a node", *judged(few_pages(train, per_node), test)[:4])
