@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from taxond_core.kernel import Array, empty_table, kernel, slot_of
+from taxond_core.kernel import Array, empty_table, home_slot, inline, kernel, prefetch, slot_of
 
 
 def number(keys: Array) -> tuple[Array, Array]:
@@ -22,11 +22,17 @@ def lookup_table(distinct: Array, room: int = 0) -> Array:
     return table
 
 
+@inline
+def _look_ahead(table: Array, keys: Array, index: int) -> None:
+    prefetch(table, 2 * np.int64(home_slot(table, keys[min(index + 12, len(keys) - 1)])))
+
+
 @kernel
 def look_up(table: Array, keys: Array) -> Array:
     """Each key's number, or -1."""
     numbers = np.empty(len(keys), np.int32)
     for index in range(len(keys)):
+        _look_ahead(table, keys, index)
         numbers[index] = np.int64(table[slot_of(table, keys[index]), 1]) - 1
     return numbers
 
@@ -41,6 +47,7 @@ def _fill(table: Array, distinct: Array) -> None:
 @kernel
 def _number(keys: Array, first: int, count: int, table: Array, distinct: Array, numbers: Array) -> tuple[int, int]:
     for index in range(first, len(keys)):
+        _look_ahead(table, keys, index)
         slot = slot_of(table, keys[index])
         if table[slot, 0] == 0:
             if count * 4 >= len(table) * 3:

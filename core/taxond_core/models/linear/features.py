@@ -63,9 +63,9 @@ def fit_features(tokens: Tokens) -> tuple[Array, Array, Bag, Array]:
 @inline
 def _add(key: Any, kind: int, weight: Any, slots: Array, keys: Array, sums: Array, first: int, count: int) -> int:
     """Add to the page's entry for a feature. `slots` holds positions in `keys`, and those before `first` are stale."""
-    key = (key & ~np.uint64(_KIND_MASK)) | np.uint64(kind)
+    key = (key + np.uint64(kind * 0x9E3779B9)) & ~np.uint64(_KIND_MASK) | np.uint64(kind)
     mask = np.uint64(len(slots) - 1)
-    slot = ((key >> np.uint64(8)) + np.uint64(kind * 1021)) & mask
+    slot = (key >> np.uint64(8)) & mask
     while slots[slot] >= first:
         if keys[np.uint64(slots[slot])] == key:
             sums[np.uint64(slots[slot])] += weight

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from taxond_core.kernel import Array, inline, keep_best, kernel
+from taxond_core.kernel import Array, inline, keep_best, kernel, prefetch
 from taxond_core.models.linear.features import Rows
 
 _VALUE_BITS, _VALUE_STEPS = 10, 511
@@ -146,6 +146,9 @@ def _accumulate(rows: Rows, page: int, index: Index, sums: Array) -> Any:
     features, values, starts, scales, postings = rows.features, rows.values, index.starts, index.scales, index.postings
     touched: Any = 0
     for at in range(np.uint64(rows.starts[page]), np.uint64(rows.starts[page + 1])):
+        prefetch(postings, starts[features[at]])
+        prefetch(scales, features[at])
+    for at in range(np.uint64(rows.starts[page]), np.uint64(rows.starts[page + 1])):
         feature = np.uint64(features[at])
         first, end = np.uint64(starts[feature]), np.uint64(starts[feature + np.uint64(1)])
         value = values[at] * scales[feature]
@@ -182,20 +185,36 @@ def _drain(rows: Rows, page: int, index: Index, touched: int, sums: Array, units
 
 @kernel
 def nearest(rows: Rows, pages: Array, profiles: Index, node_count: int, most: int) -> tuple[Array, Array]:
-    """For each of these pages, the nodes whose profiles it matches best, and how well."""
+    """For each of these pages, the nodes whose profiles it matches best, in no order, and how well."""
     nodes, affinity = np.full((len(pages), most), -1, np.int32), np.zeros((len(pages), most), np.float32)
     sums = np.zeros(node_count, np.float32)
     found, values = np.empty(node_count + 1, np.int32), np.empty(node_count + 1, np.float32)
+    picked = np.empty(node_count + 1, np.uint32)
     for row, page in enumerate(pages):
         touched = _accumulate(rows, page, profiles, sums)
         matches = _drain(rows, page, profiles, touched, sums, found, values)
-        best, best_nodes, count, worst = affinity[row], nodes[row], 0, np.float32(0)
+        # Bisection narrows down the value that `most` nodes exceed. Unlike sorting, it hardly branches.
+        high = np.float32(0)
         for at in range(matches):
-            worst = max(worst, values[at] * np.float32(_LEAST_AFFINITY_SHARE))
+            high = max(high, values[at])
+        low = middle = high * np.float32(_LEAST_AFFINITY_SHARE)
+        for _ in range(12):
+            above = np.int32(0)
+            for at in range(matches):
+                above += np.int32(values[at] > middle)
+            low, high = (middle, high) if above > most else (low, middle)
+            if above == most or low == high:
+                break
+            middle = (low + high) * np.float32(0.5)
+        count = 0
         for at in range(matches):
-            if values[at] > worst:
-                count = keep_best(best, best_nodes, count, values[at], found[at])
-                worst = max(worst, best[most - 1])
+            picked[count] = at
+            count += values[at] > high
+        for at in range(matches if count < most and low < high else np.uint64(0)):
+            picked[count] = at
+            count += low < values[at] <= high
+        for rank in range(min(count, most)):
+            nodes[row, rank], affinity[row, rank] = found[picked[rank]], values[picked[rank]]
     return nodes, affinity
 
 

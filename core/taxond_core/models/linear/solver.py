@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from taxond_core.kernel import Array, inline, kernel, mix
+from taxond_core.kernel import Array, inline, kernel, mix, prefetch
 from taxond_core.models.linear.features import Rows
 
 # Scores are margins plus 1. A positive example aims for 2, and a negative one for at most NEGATIVE_CEILING.
 POSITIVE_AIM, NEGATIVE_CEILING = 2.0, 0.3
 # 1 / 2C in the usual notation.
 POSITIVE_SLACK, NEGATIVE_SLACK = 0.35, 0.5
-_PASSES = 4
+_PASSES, _LOOK_AHEAD = 4, 6
 _SMALLEST_DUAL, SMALLEST_WEIGHT = 0.03, 0.035
 
 
@@ -85,22 +85,29 @@ def solve(
         share = revisits[unit] / max(1, example_starts[unit + 1] - example_starts[unit])
         count = end = 0
         for example in range(example_starts[unit], example_starts[unit + 1]):
+            # Fetching a page's row from memory takes longer than using it.
+            ahead = min(example + _LOOK_AHEAD, len(pages) - 1)
+            if duals[ahead] or fresh[pages[ahead]]:
+                for line in range(4):
+                    prefetch(row_features, row_starts[pages[ahead]] + 16 * line)
+                    prefetch(row_values, row_starts[pages[ahead]] + 16 * line)
             page = pages[example]
             visited = fresh[page] or (mix(example, len(pages)) & np.uint64(0xFFFF)) < share * 0x10000
-            if not visited and duals[example] == 0:
+            amount = duals[example] if positive[example] else -duals[example]
+            if not visited:
+                # Features outside the selection all add to entry 0, which is never read.
+                for at in range(np.uint64(row_starts[page]), np.uint64(row_starts[page + (amount != 0)])):
+                    weights[place[row_features[at]]] += amount * row_values[at]
                 continue
             first = end
             for at in range(np.uint64(row_starts[page]), np.uint64(row_starts[page + 1])):
                 local = place[row_features[at]]
                 features[np.uint64(end)], values[np.uint64(end)] = local, row_values[at]
                 end += local != 0
-            if duals[example]:
-                _add_example(weights, features, values, first, end, duals[example] * (1 if positive[example] else -1))
-            if visited:
-                visits[count, 0], visits[count, 1], visits[count, 2] = example, first, end
-                count += 1
-            else:
-                end = first
+            if amount:
+                _add_example(weights, features, values, first, end, amount)
+            visits[count, 0], visits[count, 1], visits[count, 2] = example, first, end
+            count += 1
         _descend(visits[:count], features, values, positive, duals, weights)
         for local in range(1, selected + 1):
             out_features[written], out_values[written] = chosen[local], weights[local]
