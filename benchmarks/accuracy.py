@@ -3,9 +3,9 @@
 import json
 
 import numpy as np
-from harness import json_lines, taxond
-
 from benchmarks.common import SETS, load, row, table, unlabelled
+
+from harness import json_lines, taxond
 
 COLUMNS = (
     "precision at 1",

@@ -4,15 +4,15 @@ import random
 from collections import Counter
 
 import msgspec
-from sample_pages import trained
-from sklearn.metrics import roc_auc_score
-
 from benchmarks.accuracy import COLUMNS, judge
 from benchmarks.common import load, row, table, unlabelled
+from sklearn.metrics import roc_auc_score
+
+from sample_pages import trained
 from taxond_core import Classifier
+from taxond_core.page import convert_page, read_page
 from taxond_core.suggestions import propose_nodes
 from taxond_core.taxonomy import Taxonomy
-from taxond_core.page import convert_page, read_page
 from taxond_core.text.words import split_pages
 
 

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from harness import Deployment
-
 from taxond.kafka.outlet import Outlet
 from taxond.local import KafkaServer, RedisServer
 from taxond.settings import Settings

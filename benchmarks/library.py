@@ -1,9 +1,9 @@
 """The library against fastText and Omikuji: fitting, refreshing, and raw text to ranking."""
 
-from sample_pages import pages, trained
-
 from benchmarks.common import cpu_seconds, in_own_process, load, peak_megabytes, precision, row, table, unlabelled
 from benchmarks.peers import FastText, Omikuji
+
+from sample_pages import pages, trained
 from taxond_core import Classifier
 
 CONTESTS = (("dmoz-topics", FastText), ("wiki-schools", FastText), ("awesome-directory", Omikuji))

@@ -5,10 +5,10 @@ import json
 import time
 
 import numpy as np
-from harness import until
-
 from benchmarks.accuracy import judge
 from benchmarks.common import bench, kafka_server, load, peak_megabytes, row, table, unlabelled
+
+from harness import until
 from taxond.kafka.reader import read_records
 
 
@@ -115,14 +115,17 @@ def main(data):
         ]
         row("from a correction to a changed answer, longest of 3, s", f"{max(waits):.1f}")
 
-        started, second = time.perf_counter(), deployment.start()
-        row("from starting a second worker to ready, group join included, s", f"{time.perf_counter() - started:.1f}")
+        second = deployment.start()
         until(lambda: worker.ready and second.status["model"])
         row("classifying with two workers, pages a second", f"{pages_a_second(deployment, asked * 20):.0f}")
         correction(deployment, second, "wwqqz")
         row("peak memory of the refresher, MB", f"{peak_megabytes(worker.process.pid):.0f}")
         row("peak memory of the other worker, MB", f"{peak_megabytes(second.process.pid):.0f}")
-        second.process.terminate()
-        second.process.wait()
+        for running in (second, worker):
+            running.process.terminate()
+            running.process.wait()
+        started, worker = time.perf_counter(), deployment.start()
+        row("from a restart to ready, group join included, s", f"{time.perf_counter() - started:.1f}")
+        time.sleep(12)
         commands_and_views(deployment, worker, "Programming_Languages", asked[0])
         print(f"\nSlowest Redis command: {slowest_redis_command(deployment)}")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from benchmarks.common import load, row, table
+
 from taxond.report.page import size_plot
 from taxond_core.evaluation.experiment import evaluate
 from taxond_core.evaluation.splits import given_split

@@ -3,8 +3,6 @@
 import re
 from collections import Counter
 
-from harness import until
-
 from benchmarks.common import (
     bench,
     cpu_seconds,
@@ -21,11 +19,13 @@ from benchmarks.common import (
 from benchmarks.library import Taxond
 from benchmarks.operations import commands_and_views, pages_a_second, slowest_redis_command
 
+from harness import until
+
 _WORD, _SHARED_WORDS = re.compile(r"[^\W\d_]+"), 2000
 
 
 def copies(data, part, count):
-    """The commonest words are shared by all copies, so their lists of nodes grow as they would in a larger directory."""
+    """The commonest words are shared by all copies, so their lists of nodes grow as in a larger directory."""
     train = load(data, "awesome-directory", "train")
     uses = Counter(word for page in train for word in _WORD.findall(f"{page['url']} {page.get('text', '')}".lower()))
     shared, pages = {word for word, _ in uses.most_common(_SHARED_WORDS)}, load(data, "awesome-directory", part)

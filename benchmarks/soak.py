@@ -8,10 +8,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.common import bench, row, table
+
 from harness import until
 from sample_pages import history
-
-from benchmarks.common import bench, row, table
 from taxond.local import KafkaServer
 
 SEED, FAULTS = int(os.environ.get("SOAK_SEED", 0)), int(os.environ.get("SOAK_FAULTS", 200))
@@ -119,6 +119,5 @@ def main(_):
         for fault, times in Counter(faults).most_common():
             row(fault.__name__.replace("_", " "), times)
         answers = deployment.size(deployment.settings.assignments_topic)
-        print(
-            f"\nSeed {SEED}, {time.monotonic() - started:.0f} s: {len(pages)} records, {answers} answers, no dead letter, exact counts"
-        )
+        print(f"\nSeed {SEED}, {time.monotonic() - started:.0f} s: {len(pages)} records and {answers} answers.")
+        print("Every page was answered, there was no dead letter, and the counts are exact.")

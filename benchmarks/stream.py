@@ -7,12 +7,12 @@ import time
 from pathlib import Path
 
 import psutil
-from harness import until
-from w3lib.encoding import html_to_unicode
-
 from benchmarks.accuracy import judge
 from benchmarks.common import bench, kafka_server, load, peak_megabytes, row, table, unlabelled
 from benchmarks.peers import FastText
+from w3lib.encoding import html_to_unicode
+
+from harness import until
 
 ROUNDS = 3
 
@@ -66,9 +66,8 @@ def main(data):
         deployment.settle(worker)
         answers = deployment.answers()
         right, error, *_ = judge([answers[page["id"]] for page in test], test)
-        print(
-            f"dmoz-topics, test pages first and then the training pages sorted by label: precision at 1 {right:.3f}, calibration error {error:.3f}"
-        )
+        print("dmoz-topics, test pages first and then the training pages sorted by label:")
+        print(f"precision at 1 {right:.3f}, calibration error {error:.3f}")
 
         table("pages", "worker", "µs a page", "peak MB")
         for name, pages in loads.items():

@@ -20,6 +20,7 @@ AnyScorer = LinearScorer | NaiveBayesScorer | AflnScorer | SimilarityScorer
 MODEL_FORMAT = 1
 # Small enough for the arrays between the stages to stay in the processor's cache.
 _PAGES_AT_ONCE = 256
+_ALIGNMENT = 16
 
 
 class Model(msgspec.Struct, frozen=True, eq=False):
@@ -48,18 +49,26 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             parts.append(decide(cues, self.calibration, self.units, alive, threshold))
         return Ranking(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def to_bytes(self) -> bytes:
-        return msgspec.msgpack.encode(self, enc_hook=_encode_array)
+    def to_bytes(self) -> bytearray:
+        """Every array's data, then a MessagePack description that points into it, then that description's length."""
+        data = bytearray()
+
+        def append(array: Array) -> Any:
+            data.extend(bytes(-len(data) % _ALIGNMENT))
+            start = len(data)
+            data.extend(array.ravel().view(np.uint8).data)
+            return array.dtype.str, array.shape, start
+
+        description = msgspec.msgpack.encode(self, enc_hook=append)
+        data += description + len(description).to_bytes(8)
+        return data
 
     @staticmethod
-    def from_bytes(data: bytes | bytearray) -> "Model":
-        return msgspec.msgpack.decode(data, type=Model, dec_hook=_decode_array)
+    def from_bytes(data: bytearray) -> "Model":
+        """The arrays are views of `data`, so loading takes no second copy."""
 
+        def view(_: type, place: Any) -> Array:
+            dtype, shape, start = place
+            return np.ndarray(shape, dtype, data, start)
 
-def _encode_array(array: Array) -> Any:
-    return array.dtype.str, array.shape, array.ravel().view(np.uint8).data
-
-
-def _decode_array(_: type, parts: Any) -> Array:
-    dtype, shape, data = parts
-    return np.frombuffer(data, dtype).reshape(shape).copy()
+        return msgspec.msgpack.decode(data[-8 - int.from_bytes(data[-8:]) : -8], type=Model, dec_hook=view)

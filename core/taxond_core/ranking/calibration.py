@@ -22,7 +22,8 @@ _BLEND_PULL, _CUE_PULL = 1.0, 1.0
 # A crawl holds pages that fit no node, and labelled pages include none. So each held-out page also stands in
 # for one, with its own branch hidden. This is the weight of such a stand-in against a real page.
 _STRANGER_WEIGHT = 0.025
-_BRANCH_CAUTION = 0.6
+# "Here or below" is what users act on, so it is fitted as if more pages were strangers.
+_BRANCH_STRANGER_WEIGHT = 0.25
 # A page is unfamiliar if its share of known words is below this much of a typical held-out page's.
 _FAMILIARITY_SHARE = 0.5
 
@@ -42,14 +43,14 @@ def calibrate(trials: Sequence[Trial], units: Units) -> Calibration:
     first, later, branch, belonging = [], [], [], []
     for shortlist, signals, members in trials:
         listed = shortlist.nodes >= 0
-        for allowed, weight in (
-            (listed, 1.0),
-            (listed & ~_same_branch(shortlist.nodes, members, units), _STRANGER_WEIGHT),
+        for allowed, weight, branch_weight in (
+            (listed, 1.0, 1.0),
+            (listed & ~_same_branch(shortlist.nodes, members, units), _STRANGER_WEIGHT, _BRANCH_STRANGER_WEIGHT),
         ):
             cues = cues_of(shortlist, signals, units, blend, allowed)
             first.append(_cases(cues.nodes[:, :1], cues.node_cues[:, :1], members, weight))
             later.append(_cases(cues.nodes[:, 1:], cues.node_cues[:, 1:], members, weight))
-            branch.append(_cases(cues.branches, cues.branch_cues, members, weight**_BRANCH_CAUTION))
+            branch.append(_cases(cues.branches, cues.branch_cues, members, branch_weight))
             # Telling pages from their stand-ins, at even odds.
             page_cues = first[-1][0] * PAGE_CUES
             belonging.append((page_cues, np.full(len(page_cues), allowed is listed), np.ones(len(page_cues))))

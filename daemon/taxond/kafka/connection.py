@@ -1,6 +1,5 @@
 """Makes kafka-python clients with safe settings, and puts their errors into words."""
 
-import logging
 import ssl
 import time
 from collections.abc import Callable, Iterator
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 
 from kafka import KafkaConsumer, errors
 
+from taxond.kafka import workarounds
 from taxond.outage import Outage
 from taxond.settings import Settings
 from taxond_core import limits
@@ -20,23 +20,6 @@ REQUEST_MS = 10_000
 _PATIENCE_SECONDS = 5
 
 _T = TypeVar("_T")
-
-
-class _BootstrapFailures(logging.Handler):
-    """kafka-python only logs why a first connection failed, and then raises a bare timeout."""
-
-    latest: Exception | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Bootstrap connection"):
-            self.latest = next((part for part in record.args or () if isinstance(part, Exception)), None)
-
-
-_bootstrap_failures = _BootstrapFailures()
-_manager_log = logging.getLogger("kafka.net.manager")
-_manager_log.addHandler(_bootstrap_failures)
-_manager_log.setLevel(logging.WARNING)
-_manager_log.propagate = False
 
 
 def client_options(settings: Settings) -> dict[str, Any]:
@@ -72,8 +55,9 @@ def new_consumer(settings: Settings, **options: Any) -> Any:
             allow_auto_create_topics=False,
             metrics_enabled=False,
             fetch_max_bytes=8 * 2**20,
-            fetch_max_wait_ms=200,
-            max_poll_records=2000,
+            fetch_max_wait_ms=300,
+            max_partition_fetch_bytes=2 * 2**20,
+            max_poll_records=1000,
         )
 
 
@@ -100,7 +84,7 @@ def ask(settings: Settings, request: Callable[[], _T]) -> _T:
 
 def _problem(error: Exception) -> str:
     if "Unable to bootstrap" in str(error):
-        error = _bootstrap_failures.latest or error
+        error = workarounds.bootstrap_failures.latest or error
     said = " ".join(str(error).split())[:200] or type(error).__name__
     if isinstance(error, errors.AuthorizationError):
         return f"denied access ({said}); grant this user read and write on taxond's topics and read on its group"

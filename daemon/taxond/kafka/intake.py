@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
 
+from taxond.kafka import workarounds
 from taxond.kafka.connection import REQUEST_MS, kafka_errors, new_consumer
 from taxond.kafka.topics import Partition
 from taxond.settings import Settings
@@ -16,7 +17,7 @@ from taxond.settings import Settings
 log = logging.getLogger(__name__)
 
 _QUEUED_BATCHES = 2
-_POLL_MS, _JOIN_POLL_MS = 250, 2000
+_POLL_MS, _JOIN_POLL_MS = 500, 2000
 _TICK_SECONDS = 1.0
 _COMMIT_SECONDS = 0.25
 
@@ -117,15 +118,13 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
             max_poll_interval_ms=max(2 * session_ms, 30_000),
             metadata_max_age_ms=30_000,
         )
-        # A join that outlasts one poll is otherwise never taken up again, and the worker stalls with no error.
-        coordinator, need_rejoin = consumer._coordinator, consumer._coordinator.need_rejoin
-        coordinator.need_rejoin = lambda: coordinator.rejoining or need_rejoin()
+        workarounds.keep_joining(consumer)
         consumer.subscribe([*settings.input_formats, settings.pending_topic], listener=self)
         return consumer
 
     def _watch_membership(self) -> bool:
         """Whether the consumer is joining the group. One that has been at it for too long is replaced."""
-        if not self._consumer._coordinator.need_rejoin():
+        if not workarounds.is_joining(self._consumer):
             self._joining_since = None
             return False
         self._joining_since = self._joining_since or time.monotonic()
@@ -184,12 +183,11 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def _queue(self, polled: Mapping[Partition, list[Any]]) -> None:
         batch = {}
-        for partition, state in self._consumer._subscription.assignment.copy().items():
-            if state.position is not None:
-                records, end = polled.get(partition, []), state.position.offset
-                first = records[0].offset if records else end
-                batch[partition] = Span(min(first, self._positions.get(partition, first)), end, records)
-                self._positions[partition] = end
+        for partition, end in workarounds.positions(self._consumer).items():
+            records = polled.get(partition, [])
+            first = records[0].offset if records else end
+            batch[partition] = Span(min(first, self._positions.get(partition, first)), end, records)
+            self._positions[partition] = end
         with self._changed:
             self._batches.append(batch)
             self._ticked_at = time.monotonic()

@@ -37,16 +37,16 @@ os._exit(0)
 
 
 def redis_server() -> str:
-    return _on_path("redis-server", "--version", r"v=(\d+)", 7) or _from_conda("redis-server", "redis-server>=7")
+    return _on_path("redis-server", "--version", r"v=(\d+)", 7) or from_conda("redis-server", "redis-server>=7")
 
 
 def java() -> str:
-    return _on_path("java", "-version", r'version "(\d+)', 17) or _from_conda("java", "openjdk>=17,<22")
+    return _on_path("java", "-version", r'version "(\d+)', 17) or from_conda("java", "openjdk>=17,<22")
 
 
 def kafka_classpath() -> str:
     def download(folder: Path) -> None:
-        maven = shutil.which("mvn") or _from_conda("mvn", "maven")
+        maven = shutil.which("mvn") or from_conda("mvn", "maven")
         (folder / "pom.xml").write_text(_POM)
         home = {"JAVA_HOME": str(Path(java()).resolve().parents[1])} if java() != shutil.which("java") else {}
         goal = ["dependency:copy-dependencies", "-DoutputDirectory=jars"]
@@ -63,7 +63,7 @@ def _on_path(program: str, version_flag: str, major_version: str, oldest: int) -
     return path if version and int(version[1]) >= oldest else None
 
 
-def _from_conda(program: str, spec: str) -> str:
+def from_conda(program: str, spec: str) -> str:
     def download(folder: Path) -> None:
         if importlib.util.find_spec("rattler") is None:
             raise TaxondError(f"no recent {program} is on PATH; install one, or install taxond with its [demo] extra")

@@ -6,10 +6,10 @@ from contextlib import suppress
 import msgspec
 
 from taxond.store.connection import Store
-from taxond.store.pages import digest, encode
+from taxond.store.pages import digest, encode_counts
 from taxond_core.counts import WordCounts, total
 
-_decode = msgspec.msgpack.Decoder(WordCounts).decode
+_decode = msgspec.msgpack.Decoder(tuple[list[bytes], list[int], list[int]]).decode
 
 
 def counts_key(store: Store, node_id: str) -> str:
@@ -20,8 +20,9 @@ def sum_entries(entries: Sequence[bytes]) -> WordCounts:
     """A damaged entry counts as nothing, which `taxond check` then finds and repairs."""
     parts = []
     for entry in entries:
-        with suppress(msgspec.DecodeError):
-            parts.append(_decode(entry))
+        with suppress(ValueError):
+            words, *columns = _decode(entry)
+            parts.append(WordCounts(*(dict(zip(words, column, strict=True)) for column in columns)))
     return total(parts)
 
 
@@ -42,12 +43,14 @@ def read_sizes(store: Store) -> dict[str, int]:
 def replace_entries(store: Store, node_id: str, entries: Sequence[bytes], counts: WordCounts) -> bool:
     """Put `counts` in place of the entries that were read. False means that someone else has replaced them."""
     ends = (digest(entries[0]), digest(entries[-1])) if entries else ("", "")
-    replacement = encode(counts) if counts.occurrences or counts.pages else b""
+    replacement = encode_counts(counts) if counts.occurrences or counts.pages else b""
     return bool(store.run("compact", node_id, len(entries), *ends, replacement))
 
 
-def compact_some(store: Store, most_nodes: int = 20) -> None:
+def compact_some(store: Store, most_nodes: int = 20) -> bool:
+    """Whether there were any to compact."""
     with store.redis() as client:
-        for node in client.srandmember(store.key("to-compact"), most_nodes):
+        for node in (due := client.srandmember(store.key("to-compact"), most_nodes)):
             entries = client.lrange(counts_key(store, node.decode()), 0, -1)
             replace_entries(store, node.decode(), entries, sum_entries(entries))
+    return bool(due)

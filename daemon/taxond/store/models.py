@@ -29,7 +29,7 @@ class Manifest(msgspec.Struct, frozen=True):
     choices: int
     fit_seconds: float
     published_at: float = 0
-    pieces: int = 0
+    size: int = 0
     checksum: str = ""
 
 
@@ -44,10 +44,11 @@ def download(store: Store, manifest: Manifest) -> "Model | None":
     """None if the model has been replaced meanwhile, is damaged, or is another release's."""
     from taxond_core.model import MODEL_FORMAT, Model
 
-    data = bytearray()
+    data = bytearray(manifest.size)
     with store.redis() as client:
-        for piece in range(manifest.pieces):
-            data += client.lindex(store.key("model"), piece) or b""
+        for number, start in enumerate(range(0, manifest.size, _PIECE_BYTES)):
+            piece = client.lindex(store.key("model"), number) or b""
+            data[start : start + len(piece)] = piece
     return (
         Model.from_bytes(data)
         if (xxh3_64_hexdigest(data), MODEL_FORMAT) == (manifest.checksum, manifest.format)
@@ -72,7 +73,7 @@ def publish(
             client.unlink(upload)
             raise
     manifest = msgspec.structs.replace(
-        manifest, published_at=time.time(), pieces=len(starts), checksum=xxh3_64_hexdigest(data)
+        manifest, published_at=time.time(), size=len(data), checksum=xxh3_64_hexdigest(data)
     )
     previous = msgspec.json.encode(replaces) if replaces else b""
     switched = store.run(

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha1
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import msgspec
 
 from taxond.store.connection import Store, Summary
-from taxond_core.counts import count_changes
+from taxond_core.counts import WordCounts, count_changes
 from taxond_core.records import UNKNOWN, PageRecord
 from taxond_core.taxonomy import Node
 
@@ -68,7 +69,13 @@ def write_pages(
         "words": sum([sum(change.occurrences.values()) for _, change in counts.values()]),
     }
     log_entry = encode(dict(zip(changed, map(msgspec.Raw, records), strict=True)))
-    return bool(store.run("write", encode(plan), log_entry, *records, *[encode(c) for _, c in counts.values()]))
+    return bool(store.run("write", encode(plan), log_entry, *records, *[encode_counts(c) for _, c in counts.values()]))
+
+
+def encode_counts(counts: WordCounts) -> bytes:
+    """Words, their occurrences and their pages, as three lists."""
+    words = list(counts.occurrences | counts.pages)
+    return encode([words, *(list(map(column.get, words, repeat(0))) for column in (counts.occurrences, counts.pages))])
 
 
 def adopt_topic(store: Store, topic: str, identity: str) -> bool:

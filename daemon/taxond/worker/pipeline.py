@@ -54,7 +54,7 @@ class Pipeline:
     def step(self) -> None:
         """After an Outage, the next step takes up the same batch again."""
         if self._batch is None:
-            self._batch = self._intake.take(timeout=0.25)
+            self._batch = self._intake.take(timeout=0.5)
         if self._batch is not None:
             self._handle(self._batch)
             self._batch = None

@@ -59,6 +59,7 @@ class Refresher:
         self._started_at = time.monotonic() - settings.refresh_seconds
         self._outdated_since: float | None = None
         self._growth = _Growth()
+        self._compacted = 0
         self._topic_ends: dict[Partition, int] | None = None
         self.holds_lease = False
 
@@ -91,8 +92,8 @@ class Refresher:
         if has_material and needed and (quiet or overdue) and now >= self._started_at + self._settings.refresh_seconds:
             self._started_at, self._outdated_since = now, None
             self._refresh(manifest)
-        elif quiet:
-            compact_some(self._store)
+        elif quiet and self._compacted != summary.revision and not compact_some(self._store):
+            self._compacted = summary.revision
 
     def _is_current(self, manifest: Manifest | None, summary: Summary) -> bool:
         wanted = MODEL_FORMAT, str(self._settings.model_options), summary.epoch, summary.revision, summary.edits

@@ -89,14 +89,14 @@ class Worker:
         except Outage as outage:
             self.health.held_up("follow", outage)
 
-        lease_seconds = min(1, self.settings.session_timeout_seconds / 4)
+        lease_seconds = min(2, self.settings.session_timeout_seconds / 4)
         stream = [self._repeat("intake", self.intake.step, 0), self._repeat("pipeline", self._pipeline.step, 0)]
         lease = self._repeat("lease", self.refresher.renew_lease, lease_seconds)
         others = [
-            self._repeat("follow", self._follow, 0.4),
-            self._repeat("refresh", self.refresher.step, 0.25),
-            self._repeat("watch kafka", self.monitor.look_at_kafka, 2),
-            self._repeat("watch redis", self.monitor.look_at_redis, 2),
+            self._repeat("follow", self._follow, 0.5),
+            self._repeat("refresh", self.refresher.step, 0.4),
+            self._repeat("watch kafka", self.monitor.look_at_kafka, 3),
+            self._repeat("watch redis", self.monitor.look_at_redis, 3),
         ]
         stopped: asyncio.Future[Any] = asyncio.create_task(stop.wait())
         ended, _ = await asyncio.wait([stopped, *stream, lease, *others], return_when=asyncio.FIRST_COMPLETED)

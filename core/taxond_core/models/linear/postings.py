@@ -14,7 +14,7 @@ _VALUE_BITS, _VALUE_STEPS = 10, 511
 # A feature with weights in more units than this is looked up unit by unit, which bounds the cost of a page.
 _LONGEST_LIST = 192
 # Such weights sit in buckets. A bucket that overflows loses its smallest, so a lookup never has to branch.
-_BUCKET_SLOTS, _BUCKET_LOAD = 4, 2.3
+_BUCKET_SLOTS, _BUCKET_LOAD = 4, 2.7
 # A list with this share of all units is filled up with zeros, and then read with vector instructions.
 _DENSE_SHARE = 0.2
 # A node is not worth judging if it matches a page this much less than the best one does.
