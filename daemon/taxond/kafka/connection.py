@@ -94,7 +94,8 @@ def _problem(error: Exception) -> str:
         return "refused the session timeout; keep TAXOND_SESSION_TIMEOUT_SECONDS within the broker's limits"
     if isinstance(error, errors.MessageSizeTooLargeError | errors.RecordListTooLargeError):
         return f"refused a record as too large; raise the topic's max.message.bytes to {MESSAGE_BYTES}"
-    if isinstance(error, errors.BrokerResponseError) and not isinstance(error, errors.KafkaConnectionError):
+    unanswered = isinstance(error, errors.KafkaConnectionError | errors.RequestTimedOutError)
+    if isinstance(error, errors.BrokerResponseError) and not unanswered:
         return f"refused a request ({said}); see the broker's log"
     return f"cannot be reached ({said}); check that it runs, and TAXOND_KAFKA with its protocol and credentials"
 

@@ -31,7 +31,10 @@ class _BootstrapFailures(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if str(record.msg).startswith("Bootstrap connection"):
-            self.latest = next((part for part in record.args or () if isinstance(part, Exception)), None)
+            failure = next((part for part in record.args or () if isinstance(part, Exception)), None)
+            # The last attempt is cut short by the deadline, which says nothing of why the others failed.
+            if not isinstance(failure, errors.RequestTimedOutError | errors.KafkaTimeoutError):
+                self.latest = failure
 
 
 def _receive(connection: Any) -> tuple[bytes, Exception | None]:

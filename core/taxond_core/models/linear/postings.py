@@ -128,7 +128,7 @@ def pack_weights(by_unit: Rows, feature_count: int) -> Weights:
         for at in range(source[unit], source[unit + 1]):
             feature = features[at]
             if common[feature]:
-                slot = first = np.int64(_bucket(_hash(common[feature]), len(table) // _BUCKET_SLOTS))
+                slot = first = int(np.int64(_bucket(_hash(common[feature]), len(table) // _BUCKET_SLOTS)))
                 for other in range(first + 1, first + _BUCKET_SLOTS):
                     slot = other if sizes[other] < sizes[slot] else slot
                 if abs(values[at]) > sizes[slot]:
