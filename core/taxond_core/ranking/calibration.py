@@ -12,10 +12,10 @@ from taxond_core.ranking.probabilities import PAGE_CUES, Calibration, cues_of
 # Where fitting starts, and what it stays near while there are few pages.
 CAUTIOUS = Calibration(
     blend=np.array([4.0, 2.0, 0.0, 1.5, 1.0, 3.5, 0.0, -0.5, 1.0, 0.5], np.float32),
-    first=np.array([0.0, 0.6, 0.8, 0.5, 0.0], np.float32),
-    later=np.array([0.0, 0.8, 0.5, 0.0, 0.0], np.float32),
-    branch=np.array([0.0, 0.6, 1.3, 0.0, 0.0], np.float32),
-    belonging=np.array([1.0, 0.0, 0.0, 3.0, 0.0], np.float32),
+    first=np.array([0.0, 0.6, 0.8, 0.5, 0.0, 0.0], np.float32),
+    later=np.array([0.0, 0.8, 0.5, 0.0, 0.0, 0.0], np.float32),
+    branch=np.array([0.0, 0.6, 1.3, 0.0, 0.0, 0.0], np.float32),
+    belonging=np.array([1.0, 0.0, 0.0, 3.0, 0.0, 0.0], np.float32),
     least_familiarity=0.01,
 )
 _BLEND_PULL, _CUE_PULL = 1.0, 1.0

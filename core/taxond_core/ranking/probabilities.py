@@ -10,10 +10,11 @@ from taxond_core.ranking.signals import AFFINITY, MARGIN, PARENT, SIGNALS
 
 RANKING = 5
 MOST_ASSIGNED = 8
-# What a probability is read from: a constant, the node's share of the blend as log-odds, its margin, and the
-# page's best margin (averaged with the parent's) and best affinity. The last two are low if it fits nowhere.
-CUES = 5
-PAGE_CUES = np.array([1, 0, 0, 1, 1], np.float32)
+# What a probability is read from: a constant; the node's share of the blend as log-odds; its margin; the page's
+# best margin (averaged with the parent's) and best affinity, which are low if it fits nowhere; and the share's
+# logarithm, which lets small shares follow another slope than large ones.
+CUES = 6
+PAGE_CUES = np.array([1, 0, 0, 1, 1, 0], np.float32)
 # Nodes with less of the blend than this have no chance of passing any useful threshold.
 _SMALLEST_SHARE = 0.02
 
@@ -49,7 +50,8 @@ class Ranking(NamedTuple):
 @inline
 def _write_cues(cues: Array, page: int, at: int, share: Any, margin: Any, top_margin: Any, top_affinity: Any) -> None:
     cues[page, at, 0], cues[page, at, 2], cues[page, at, 3], cues[page, at, 4] = 1, margin, top_margin, top_affinity
-    cues[page, at, 1] = np.log(np.float32((share + 1e-3) / (1.001 - min(share, 1))))
+    cues[page, at, 5] = np.log(np.float32(share + 1e-3))
+    cues[page, at, 1] = cues[page, at, 5] - np.log(np.float32(1.001 - min(share, 1)))
 
 
 @kernel
