@@ -22,8 +22,9 @@ _BLEND_PULL, _CUE_PULL = 1.0, 1.0
 # A crawl holds pages that fit no node, and labelled pages include none. So each held-out page also stands in
 # for one, with its own branch hidden. This is the weight of such a stand-in against a real page.
 _STRANGER_WEIGHT = 0.025
-# "Here or below" is what users act on, so it is fitted as if more pages were strangers.
-_BRANCH_STRANGER_WEIGHT = 0.25
+# "Here or below" is what users act on. It is fitted as if more pages were strangers, and then lowered by this
+# much in log-odds, because taking the deepest node that passes favours those that were overrated.
+_BRANCH_STRANGER_WEIGHT, _BRANCH_CAUTION = 0.1, 0.45
 # A page is unfamiliar if its share of known words is below this much of a typical held-out page's.
 _FAMILIARITY_SHARE = 0.5
 
@@ -55,11 +56,13 @@ def calibrate(trials: Sequence[Trial], units: Units) -> Calibration:
             page_cues = first[-1][0] * PAGE_CUES
             belonging.append((page_cues, np.full(len(page_cues), allowed is listed), np.ones(len(page_cues))))
     familiarity = np.concatenate([trial.shortlist.familiarity for trial in trials])
+    branch_weights = _fit_logistic(branch, CAUTIOUS.branch)
+    branch_weights[0] -= _BRANCH_CAUTION
     return Calibration(
         blend,
         _fit_logistic(first, CAUTIOUS.first),
         _fit_logistic(later, CAUTIOUS.later),
-        _fit_logistic(branch, CAUTIOUS.branch),
+        branch_weights,
         _fit_logistic(belonging, CAUTIOUS.belonging),
         max(CAUTIOUS.least_familiarity, _FAMILIARITY_SHARE * float(np.median(familiarity))),
     )

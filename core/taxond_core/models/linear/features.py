@@ -22,7 +22,12 @@ _TITLE_WEIGHT = 3.0
 _EARLY_BONUS, _EARLY_WORDS = 1.5, 30.0
 _LEAD_WORDS, _PAIR_WORDS = 20, 200
 _IDF_POWER = 1.15
+# Well above the most features that the limits on words allow a page.
+LARGEST_BAG = 8192
 _UNKNOWN_WEIGHT = 0.5
+# A page far longer than the learned ones matches every large node a little, so its vector is shortened. This is
+# what keeps a model of a directory's blurbs from being too sure of whole pages.
+_USUAL_SIZE_QUANTILE, _LENGTH_POWER = 0.95, 0.1
 
 
 class Rows(NamedTuple):
@@ -60,6 +65,12 @@ def fit_features(tokens: Tokens) -> tuple[Array, Array, Bag, Array]:
     return keys[kept], idf.astype(np.float32), bag, renumbered[numbers]
 
 
+def usual_size_of(bag: Bag, is_page: Array) -> float:
+    """The number of features that few learned pages exceed."""
+    sizes = np.diff(bag.starts)[is_page]
+    return float(np.quantile(sizes, _USUAL_SIZE_QUANTILE)) if len(sizes) else float(LARGEST_BAG)
+
+
 @inline
 def _add(key: Any, kind: int, weight: Any, slots: Array, keys: Array, sums: Array, first: int, count: int) -> int:
     """Add to the page's entry for a feature. `slots` holds positions in `keys`, and those before `first` are stale."""
@@ -80,8 +91,7 @@ def bag_of(tokens: Tokens) -> Bag:
     token_starts, words, stems, flags = tokens
     starts = np.zeros(len(token_starts), np.int64)
     keys, sums = np.empty(4 * len(words), np.uint64), np.empty(4 * len(words), np.float32)
-    # Well above the most features that the limits on words allow a page.
-    slots = np.full(8192, -1, np.int32)
+    slots = np.full(LARGEST_BAG, -1, np.int32)
     count = 0
     for page in range(len(starts) - 1):
         first, field, position = count, -1, 0
@@ -121,12 +131,12 @@ def known_share(bag: Bag, numbers: Array) -> Array:
 
 
 @kernel
-def weigh(bag: Bag, numbers: Array, idf: Array) -> Rows:
+def weigh(bag: Bag, numbers: Array, idf: Array, usual_size: float) -> Rows:
     """Unknown words add to a page's length and nothing else, so a page of them is near no node."""
     bag_starts, keys, frequencies = bag
     starts = np.zeros(len(bag_starts), np.int64)
     features, values = np.empty(len(keys) + 1, np.uint32), np.empty(len(keys) + 1, np.float32)
-    groups, scales = np.empty(8192, np.uint8), np.empty(len(_GROUP_LENGTH), np.float32)
+    groups, scales = np.empty(LARGEST_BAG, np.uint8), np.empty(len(_GROUP_LENGTH), np.float32)
     kind_weight, group_of = np.array(_KIND_WEIGHT, np.float32), np.array(_GROUP, np.uint8)
     count = 0
     for page in range(len(starts) - 1):
@@ -146,7 +156,8 @@ def weigh(bag: Bag, numbers: Array, idf: Array) -> Rows:
         for group, square in enumerate((text, lead, url)):
             scales[group] = _GROUP_LENGTH[group] / np.sqrt(square) if square else 0
             length += _GROUP_LENGTH[group] ** 2 if square else 0
-        scale = np.float32(1 / np.sqrt(length))
+        excess = (bag_starts[page + 1] - bag_starts[page]) / usual_size
+        scale = np.float32((excess**-_LENGTH_POWER if excess > 1 else 1) / np.sqrt(length))
         for at in range(np.uint64(first), np.uint64(count)):
             values[at] *= scales[groups[at - np.uint64(first)]] * scale
         starts[page + 1] = count

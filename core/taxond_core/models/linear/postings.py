@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from taxond_core.kernel import Array, inline, keep_best, kernel, prefetch
-from taxond_core.models.linear.features import Rows
+from taxond_core.models.linear.features import LARGEST_BAG, Rows
 
 _VALUE_BITS, _VALUE_STEPS = 10, 511
 # A feature with weights in more units than this is looked up unit by unit, which bounds the cost of a page.
@@ -224,7 +224,8 @@ def margins_of(rows: Rows, weights: Weights, starts: Array, units: Array) -> Arr
     rare, common, table_starts, tables = weights
     margins, sums = np.empty(len(units), np.float32), np.zeros(len(table_starts) - 1, np.float32)
     found, values = np.empty(len(sums) + 1, np.int32), np.empty(len(sums) + 1, np.float32)
-    numbers, hashes, factors = np.empty(8192, np.uint64), np.empty(8192, np.uint64), np.empty(8192, np.float32)
+    numbers, hashes = np.empty(LARGEST_BAG, np.uint64), np.empty(LARGEST_BAG, np.uint64)
+    factors = np.empty(LARGEST_BAG, np.float32)
     for page in range(len(starts) - 1):
         touched, count = _accumulate(rows, page, rare, sums), np.uint64(0)
         if len(tables):

@@ -15,6 +15,7 @@ from taxond_core.text.tokens import Tokens
 class LinearScorer(Scorer):
     keys: Array
     idf: Array
+    usual_size: float
     profiles: Index
     weights: Weights
 
@@ -25,7 +26,7 @@ class LinearScorer(Scorer):
     def shortlist(self, tokens: Tokens, units: Units) -> Shortlist:
         bag = bag_of(tokens)
         numbers = look_up(self._table, bag.keys)
-        rows = weigh(bag, numbers, self.idf)
+        rows = weigh(bag, numbers, self.idf, self.usual_size)
         pages = np.arange(len(rows.starts) - 1)
         nodes, affinity = nearest(rows, pages, self.profiles, len(units.pages), SHORTLIST)
         starts, listed = units_of(nodes, units)

@@ -8,7 +8,7 @@ from scipy import sparse
 from taxond_core.corpus import TrainingSet
 from taxond_core.kernel import Array, kernel, offsets, row_numbers
 from taxond_core.models.base import Sparse, units_of
-from taxond_core.models.linear.features import Rows, fit_features, weigh
+from taxond_core.models.linear.features import Rows, fit_features, usual_size_of, weigh
 from taxond_core.models.linear.postings import Index, nearest, pack_weights, strongest
 from taxond_core.models.linear.scorer import LinearScorer
 from taxond_core.models.linear.solver import Examples, Selection, solve
@@ -41,7 +41,8 @@ class LinearTrainer:
 
     def fit(self, data: TrainingSet) -> LinearScorer:
         keys, idf, bag, numbers = fit_features(data.tokens)
-        rows = weigh(bag, numbers, idf)
+        usual_size = usual_size_of(bag, data.identity != 0)
+        rows = weigh(bag, numbers, idf, usual_size)
         selection = self._selection(data, rows._replace(values=bag.frequencies[numbers >= 0]), len(keys))
         del bag, numbers
         matrix = _matrix(rows, len(keys))
@@ -58,7 +59,7 @@ class LinearTrainer:
         room = len(selection.features) or int(np.diff(data.members.indptr) @ np.diff(rows.starts))
         weights = solve(rows, examples, selection, fresh, revisits, len(keys), room)
         self._last = _Fit(page_keys, unit_keys, examples)
-        return LinearScorer(keys, idf, profiles, pack_weights(weights, len(keys)))
+        return LinearScorer(keys, idf, usual_size, profiles, pack_weights(weights, len(keys)))
 
     def _carry_over(self, page_keys: Array, unit_keys: Array, matrix: Sparse) -> tuple[Array, Examples, Array]:
         """Which pages start from nothing, the others' examples, and the visits that each unit is owed for losses."""
