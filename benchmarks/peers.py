@@ -1,7 +1,9 @@
 """The peers, each on one thread and from raw pages to their five best labels."""
 
+import os
 import re
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 _HAN, _WORD = re.compile(r"[\u4e00-\u9fff]+"), re.compile(r"[^\W_]{2,}")
@@ -68,7 +70,8 @@ class Omikuji:
     def fit(self):
         import omikuji
 
-        self._model = omikuji.Model.train_on_data(str(self._file), omikuji.Model.default_hyper_param(), n_threads=1)
+        with _silenced():
+            self._model = omikuji.Model.train_on_data(str(self._file), omikuji.Model.default_hyper_param(), n_threads=1)
         self._model.init_prediction_thread_pool(1)
         self._file.unlink()
 
@@ -77,6 +80,17 @@ class Omikuji:
 
     def first(self, ranking):
         return self._labels[ranking[0][0]]
+
+
+@contextmanager
+def _silenced():
+    """Omikuji redraws a progress bar for every example, and a terminal or a pipe would slow it down."""
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    for stream in saved:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    yield
+    for stream, original in saved.items():
+        os.dup2(original, stream)
 
 
 def _rows(matrix):
