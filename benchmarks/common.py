@@ -99,7 +99,7 @@ class Bench(Deployment):
 def bench(kafka, **settings):
     with (
         tempfile.TemporaryDirectory() as folder,
-        RedisServer(Path(folder) / "redis") as redis,
+        RedisServer(Path(folder) / "redis", ["--slowlog-max-len", "100000"]) as redis,
         Bench(Path(folder), kafka, redis.wait(), **settings) as made,
     ):
         yield made

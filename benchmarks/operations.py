@@ -62,7 +62,7 @@ def correction(deployment, worker, text):
 
 def slowest_redis_command(deployment):
     with deployment.store.redis() as client:
-        slow = [(entry["duration"] / 1000, entry["command"][:24]) for entry in client.slowlog_get(128)]
+        slow = [(entry["duration"] / 1000, entry["command"][:24]) for entry in client.slowlog_get(-1)]
     return "{:.0f} ms ({})".format(*max(slow)) if slow else "under 10 ms"
 
 

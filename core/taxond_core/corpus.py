@@ -1,5 +1,6 @@
 """The learned pages, and the training set that a model is fitted on."""
 
+import struct
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,13 +21,16 @@ from taxond_core.text.words import split_pages
 
 # A name is a facet once this many nodes share it.
 _FACET_NODES = 3
+_pack = struct.Struct("=3Q").pack
 
 
 class Corpus:
     """Each learned page's labels and words."""
 
     def __init__(self) -> None:
-        self.pages: dict[str, tuple[tuple[str, ...], bytes, int, int]] = {}
+        # A page's words, then its label set's number, a hash of its id, and a hash of its id and words.
+        self.pages: dict[str, tuple[bytes, bytes]] = {}
+        self.label_sets: dict[tuple[str, ...], int] = {}
         # How many times a page has been learned, changed or forgotten.
         self.changes = 0
 
@@ -35,13 +39,13 @@ class Corpus:
 
     def clear(self) -> None:
         self.changes += len(self.pages)
-        self.pages = {}
+        self.pages, self.label_sets = {}, {}
 
     def put(self, page_id: str, record: PageRecord) -> None:
         before = self.pages.get(page_id)
         if record.learned:
-            identity = _hash(page_id)
-            self.pages[page_id] = (record.labels, record.words, identity, xxh3_64_intdigest(record.words, identity))
+            identity, label_set = _hash(page_id), self.label_sets.setdefault(record.labels, len(self.label_sets))
+            self.pages[page_id] = record.words, _pack(label_set, identity, xxh3_64_intdigest(record.words, identity))
         elif before is not None:
             del self.pages[page_id]
         self.changes += self.pages.get(page_id) != before
@@ -73,6 +77,11 @@ class Outline:
 
         # What is written about a node stands in for one page of it.
         self.portraits = split_pages([Reading("", None, n.name, ". ".join(n.synonyms), n.description) for n in nodes])
+
+    def nodes_of(self, label_sets: Sequence[tuple[str, ...]]) -> Sparse:
+        """Label sets by nodes."""
+        labels = map(self.taxonomy.current_labels, label_sets)
+        return incidence([sorted(map(self.number.__getitem__, ids)) for ids in labels], len(self.ids))
 
 
 @dataclass
@@ -113,11 +122,8 @@ class TrainingSet:
 
 def training_set(corpus: Corpus, outline: Outline) -> TrainingSet:
     entries = list(corpus.pages.values())
-    label_sets: dict[tuple[str, ...], int] = {}
-    label_set = [label_sets.setdefault(entry[0], len(label_sets)) for entry in entries]
-    nodes = [sorted([outline.number[node] for node in outline.taxonomy.current_labels(ids)]) for ids in label_sets]
-    labels = incidence(nodes, len(outline.ids))[np.array(label_set, np.int64)]
-    identity, content = (np.fromiter(map(itemgetter(at), entries), np.uint64, len(entries)) for at in (2, 3))
+    label_set, identity, content = np.frombuffer(b"".join(map(itemgetter(1), entries)), np.uint64).reshape(-1, 3).T
+    labels = outline.nodes_of(list(corpus.label_sets))[label_set.astype(np.int64)]
 
     # One order for any order of arrival. It also keeps a node's pages close together in memory.
     filed = np.flatnonzero(np.diff(labels.indptr))
@@ -129,7 +135,7 @@ def training_set(corpus: Corpus, outline: Outline) -> TrainingSet:
     portrait_labels = sparse.eye_array(len(outline.ids), dtype=bool, format="csr")[portrayed]
     portrait_keys = np.fromiter(map(xxh3_64_intdigest, portraits), np.uint64) ^ outline.node_keys[portrayed]
     return TrainingSet(
-        [entries[row][1] for row in rows.tolist()] + portraits,
+        np.array([*map(itemgetter(0), entries), b""], object)[rows].tolist() + portraits,
         sparse.vstack([labels, portrait_labels], format="csr"),
         np.concatenate([identity[rows], np.zeros(len(portrayed), np.uint64)]),
         np.concatenate([content[rows], portrait_keys]),

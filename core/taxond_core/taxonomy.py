@@ -37,6 +37,7 @@ class Taxonomy:
         self._children: dict[str | None, list[str]] = {}
         self._named: dict[tuple[str | None, str], tuple[str, ...]] = {}
         self._depth: dict[str, int] = {}
+        self._paths: dict[str, tuple[str, ...]] = {}
         self.grow(_parents_first(list(nodes)))
 
     def __len__(self) -> int:
@@ -53,7 +54,8 @@ class Taxonomy:
             depth = 1 + max([self._depth[parent] for parent in node.parents], default=0)
             if depth > limits.DEPTH:
                 raise TaxondError(f"node {node.id!r} is more than {limits.DEPTH} levels deep")
-            self.nodes[node.id], self._depth[node.id] = node, depth
+            self._paths[node.id] = (*self._paths[node.parents[0]], node.name) if node.parents else (node.name,)
+            self._depth[node.id], self.nodes[node.id] = depth, node
             for parent in node.parents or (None,):
                 self._children.setdefault(parent, []).append(node.id)
                 self._named[parent, node.name] = (*self._named.get((parent, node.name), ()), node.id)
@@ -83,8 +85,7 @@ class Taxonomy:
 
     def path(self, node_id: str) -> tuple[str, ...]:
         """The names from a root down to the node, through first parents."""
-        node = self.nodes[node_id]
-        return (*self.path(node.parents[0]), node.name) if node.parents else (node.name,)
+        return self._paths[node_id]
 
     def current(self, node_id: str) -> str | None:
         """The node that holds what was once filed under this id, if any does."""
@@ -93,7 +94,9 @@ class Taxonomy:
             found = self.redirects.get(found)
         return found
 
-    def current_labels(self, node_ids: Iterable[str]) -> tuple[str, ...]:
+    def current_labels(self, node_ids: tuple[str, ...]) -> tuple[str, ...]:
+        if all(map(self.nodes.__contains__, node_ids)):
+            return node_ids
         return tuple(dict.fromkeys([found for node_id in node_ids if (found := self.current(node_id)) is not None]))
 
     def resolve(self, label: str) -> tuple[str, list[Node]]:

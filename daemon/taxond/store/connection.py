@@ -18,6 +18,8 @@ from taxond_core.errors import TaxondError
 
 # Covers the layout of the keys, and how text becomes stored words.
 STATE_FORMAT = 1
+# An upload that is not switched to by then was abandoned.
+UPLOAD_SECONDS = 120
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -61,6 +63,10 @@ class Store:
 
     def key(self, name: str) -> str:
         return self.prefix + name
+
+    def upload_key(self) -> str:
+        """A fresh key for a large value, which a script then renames into place."""
+        return self.key(f"upload:{uuid.uuid4().hex}")
 
     @contextmanager
     def redis(self) -> Iterator[Any]:

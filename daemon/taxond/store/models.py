@@ -1,20 +1,18 @@
 """The published model: checksummed pieces behind one manifest, and the lease that says who may replace it."""
 
 import time
-import uuid
 from typing import TYPE_CHECKING
 
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
-from taxond.store.connection import Store, Summary
+from taxond.store.connection import UPLOAD_SECONDS, Store, Summary
 
 if TYPE_CHECKING:
     from taxond_core.model import Model
 
 # Just under a size class of Redis's allocator.
 _PIECE_BYTES = 2**20 - 256
-_UPLOAD_SECONDS = 120
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -60,14 +58,13 @@ def publish(
     store: Store, holder: str, model: "Model", manifest: Manifest, replaces: Manifest | None
 ) -> Manifest | None:
     """The manifest as published, or None if the lease was lost."""
-    data, upload = memoryview(model.to_bytes()), store.key(f"upload:{uuid.uuid4().hex}")
+    data, upload = memoryview(model.to_bytes()), store.upload_key()
     starts = range(0, len(data), _PIECE_BYTES)
     with store.redis() as client:
         try:
             for start in starts:
-                client.pipeline().rpush(upload, data[start : start + _PIECE_BYTES]).expire(
-                    upload, _UPLOAD_SECONDS
-                ).execute()
+                piece = data[start : start + _PIECE_BYTES]
+                client.pipeline().rpush(upload, piece).expire(upload, UPLOAD_SECONDS).execute()
         except Exception:
             # If Redis is full, half a model must not keep it so.
             client.unlink(upload)

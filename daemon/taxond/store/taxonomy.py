@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from taxond.store.connection import Store, Summary
+from taxond.store.connection import UPLOAD_SECONDS, Store, Summary
 from taxond_core.taxonomy import Node, Taxonomy
 
 
@@ -49,8 +49,10 @@ class TaxonomyCopy:
 
     def save(self, edited: Taxonomy) -> bool:
         """Replace the taxonomy. False means that it has changed in Redis since this copy caught up."""
-        store, blob = self._store, msgspec.json.encode(SavedTaxonomy.of(edited))
-        return bool(store.run("edit", self.seen.epoch, self.seen.edits, self.seen.grown, blob))
+        store, upload = self._store, self._store.upload_key()
+        with store.redis() as client:
+            client.set(upload, msgspec.json.encode(SavedTaxonomy.of(edited)), ex=UPLOAD_SECONDS)
+        return bool(store.run("edit", self.seen.epoch, self.seen.edits, self.seen.grown, upload))
 
 
 def decode_taxonomy(saved: bytes | None, grown: Sequence[bytes]) -> Taxonomy:
