@@ -34,16 +34,21 @@ def read_html(markup: str) -> Content:
     """The page's own words, a run of text a line. `skipped` is "no_text" or "blocked" if it has none."""
     document = _parse(markup)
     title, description = _title(document), _description(document)
-    stand_ins = "".join([part.text for part in document.find_all(["noscript", "noframes"], limit=20)])
     body = document.select_one("body")
     # A frameset has no body. Its pages lie elsewhere, but its title is its own.
     text, skipped = ("", None if title else "no_text") if body is None else _text(body, title, markup)
-    if not text and stand_ins and (stand_in := _parse(stand_ins).select_one("body")) is not None:
+    if not text and (stand_in := _stand_in(markup)) is not None:
         # Some forums serve whole threads in <noscript>, where most pages only ask for JavaScript.
         other, _ = _text(stand_in, title, "")
         if body is None or len(other) > _NOSCRIPT_ARTICLE_CHARACTERS:
             text, skipped = other, None if other else skipped
     return Content(title, description, text, skipped)
+
+
+def _stand_in(markup: str) -> turbohtml.Element | None:
+    """What a browser without scripts or frames would show. Few pages need it, so it may cost a second parse."""
+    parts = "".join([part.text for part in _parse(markup).find_all(["noscript", "noframes"], limit=20)])
+    return _parse(parts).select_one("body") if parts else None
 
 
 def _text(body: turbohtml.Element, title: str, markup: str) -> tuple[str, str | None]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from kafka import errors
 from kafka.net import transport
+from kafka.protocol.frame import KafkaBytes
 
 
 def keep_joining(consumer: Any) -> None:
@@ -51,6 +52,14 @@ def _receive(connection: Any) -> tuple[bytes, Exception | None]:
     return b"".join(pieces), failure
 
 
+def _read(frame: Any, size: int | None = None) -> bytes:
+    """The library copies a response twice here."""
+    start = frame.tell()
+    frame.seek(len(frame) if size is None else min(start + size, len(frame)))
+    return bytes(memoryview(frame)[start : frame.tell()])
+
+
+KafkaBytes.read = _read
 transport.KafkaTCPTransport._sock_recv = transport.KafkaSSLTransport._sock_recv = _receive
 
 bootstrap_failures = _BootstrapFailures()
