@@ -13,11 +13,11 @@ from taxond_core.errors import TaxondError
 from taxond_core.fitting import Fitter
 from taxond_core.model import Model
 from taxond_core.options import DEFAULT_THRESHOLD, ModelOptions
-from taxond_core.page import Page, Reading, canonical_url, convert_page, read_page
+from taxond_core.page import Reading, canonical_url, convert_page, read_page
 from taxond_core.records import UNKNOWN, PageRecord
 from taxond_core.taxonomy import Taxonomy
 
-AnyPage = Mapping[str, Any] | Page | Reading
+AnyPage = Mapping[str, Any] | Reading
 
 
 class Classifier:
@@ -94,6 +94,4 @@ class Classifier:
 
 
 def _read(page: AnyPage, key: str | None) -> Reading:
-    if isinstance(page, Reading):
-        return page
-    return read_page(page if isinstance(page, Page) else convert_page(page), key)
+    return page if isinstance(page, Reading) else read_page(convert_page(page), key)

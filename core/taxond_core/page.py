@@ -90,7 +90,7 @@ def convert_page(fields: Mapping[str, Any]) -> Page:
         page = msgspec.convert(fields, Page)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise BadRecord("wrong_type", f"not a page: {error}") from None
-    if _MEANINGFUL_FIELDS.isdisjoint(fields):
+    if page.text is None and _MEANINGFUL_FIELDS.isdisjoint(fields):
         found = ", ".join(list(fields)[:30]) or "none"
         raise BadRecord("no_content", f"no title, text, html, labels or deleted field; its fields are: {found}")
     return page

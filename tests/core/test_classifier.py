@@ -6,6 +6,8 @@ import sys
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
+from scipy import sparse
 
 import taxond_core.classifier
 from sample_pages import TOPICS, pages, text, topic_of, trained
@@ -13,6 +15,8 @@ from taxond_core import Classifier, taxonomy_edits
 from taxond_core.answers import Answerer
 from taxond_core.explain import deciding_words
 from taxond_core.model import Model
+from taxond_core.models.linear.features import Rows
+from taxond_core.models.linear.postings import margins_of, pack_weights
 from taxond_core.options import MEASURES, MODELS
 from taxond_core.page import Reading
 from taxond_core.suggestions import propose_nodes
@@ -92,6 +96,31 @@ def test_novelty_is_high_for_a_page_of_another_branch():
     for answer in classifier.classify(QUESTIONS):
         novelty[topic_of(answer.id) == "Sports"].append(answer.novelty)
     assert max(novelty[False]) < 0.5 < min(novelty[True])
+
+
+def test_a_model_of_blurbs_is_less_sure_of_a_whole_page_that_touches_on_everything():
+    chance = random.Random(0)
+    whole = " ".join(text(topic, chance, 30) for topic in list(TOPICS) * 6)
+    model = trained(pages(200)).model
+    words = split_pages([Reading("whole", text=whole)])
+    unguarded = replace(model, scorer=replace(model.scorer, usual_size=10_000.0))
+    assert model.shortlist(words)[0].margins.max() < unguarded.shortlist(words)[0].margins.max() - 0.1
+
+
+@pytest.mark.parametrize("units", [5, 32, 33, 400])
+def test_packed_weights_give_the_margins_of_the_exact_ones(units):
+    chance = np.random.default_rng(units)
+    # Features range from those of one unit, which stay in lists, to those of a third of them, which become dense.
+    weights = chance.normal(size=(units, 60)) * (chance.random((units, 60)) < np.linspace(0.01, 0.33, 60))
+    given = chance.random((20, 60)) * (chance.random((20, 60)) < 0.1)
+
+    def rows(matrix):
+        matrix = sparse.csr_array(matrix.astype(np.float32))
+        return Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data)
+
+    starts, listed = np.arange(21) * units, np.tile(np.arange(units, dtype=np.int32), 20)
+    margins = margins_of(rows(given), pack_weights(rows(weights), 60), starts, listed)
+    assert margins == pytest.approx((given @ weights.T - 1).ravel(), abs=0.04)
 
 
 def test_an_unsure_page_backs_off_to_an_ancestor():

@@ -53,7 +53,7 @@ def split_pages(pages: Sequence[Reading]) -> list[bytes]:
 
 def has_text(words: bytes) -> bool:
     """Whether there is a word outside the URL."""
-    return not words.startswith(b"\t\t\t")
+    return words[:3] != b"\t\t\t"
 
 
 def readable(word: bytes) -> str:

@@ -83,7 +83,7 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
         self.assigned = frozenset()
 
     def on_partitions_assigned(self, assigned: Any) -> None:
-        self._reassigned = True
+        self._reassigned, self._joining_since = True, None
 
     def step(self) -> None:
         self.polled_at = time.monotonic()
@@ -127,8 +127,8 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
         if not workarounds.is_joining(self._consumer):
             self._joining_since = None
             return False
-        self._joining_since = self._joining_since or time.monotonic()
-        if time.monotonic() - self._joining_since > 3 * self._settings.session_timeout_seconds + 30:
+        since = self._joining_since = self._joining_since or time.monotonic()
+        if time.monotonic() - since > 3 * self._settings.session_timeout_seconds + 30:
             log.warning("joining the consumer group has stalled; connecting afresh")
             stalled, self._consumer = self._consumer, self._connect()
             self._joining_since, self.assigned = time.monotonic(), frozenset()

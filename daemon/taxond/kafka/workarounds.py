@@ -34,7 +34,9 @@ class _BootstrapFailures(logging.Handler):
         if str(record.msg).startswith("Bootstrap connection"):
             failure = next((part for part in record.args or () if isinstance(part, Exception)), None)
             # The last attempt is cut short by the deadline, which says nothing of why the others failed.
-            if not isinstance(failure, errors.RequestTimedOutError | errors.KafkaTimeoutError):
+            cut_short = isinstance(failure, errors.RequestTimedOutError | errors.KafkaTimeoutError)
+            # A broker hangs up after refusing a login, and that may be noticed first.
+            if not cut_short and not isinstance(self.latest, errors.SaslAuthenticationFailedError):
                 self.latest = failure
 
 
@@ -44,7 +46,8 @@ def _receive(connection: Any) -> tuple[bytes, Exception | None]:
     try:
         while piece := connection._sock.recv(2**18):
             pieces.append(piece)
-        failure = errors.KafkaConnectionError("socket disconnected")
+        # The library drops what comes with a failure, such as a broker's last word on a wrong password.
+        failure = None if pieces else errors.KafkaConnectionError("socket disconnected")
     except (BlockingIOError, InterruptedError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
         failure = None
     except Exception as error:

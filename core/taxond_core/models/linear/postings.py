@@ -15,8 +15,8 @@ _VALUE_BITS, _VALUE_STEPS = 10, 511
 _LONGEST_LIST = 192
 # Such weights sit in buckets. A bucket that overflows loses its smallest, so a lookup never has to branch.
 _BUCKET_SLOTS, _BUCKET_LOAD = 4, 2.7
-# A list with this share of all units is filled up with zeros, and then read with vector instructions.
-_DENSE_SHARE = 0.2
+# A list with this share of all units is stored as one byte a unit, and read with vector instructions.
+_DENSE_SHARE, _DENSE_STEP = 0.1, _VALUE_STEPS / 127
 # A node is not worth judging if it matches a page this much less than the best one does.
 _LEAST_AFFINITY_SHARE = 0.1
 
@@ -61,20 +61,29 @@ def _bucket(hashed: Any, buckets: Any) -> Any:
     return (hashed * np.uint64(buckets) >> np.uint64(32)) * np.uint64(_BUCKET_SLOTS)
 
 
+@inline
+def _padded(width: int) -> int:
+    """Vector loops take 32 entries a turn, and whatever is left over one by one."""
+    return (width + 31) // 32 * 32
+
+
 @kernel
-def _filled(index: Index, width: int) -> Index:
-    old_starts, scales, old = index
+def _filled(index: Index, unit_count: int) -> Index:
+    """The same index with its long lists made dense. A list is dense if its bytes are as many as the units."""
+    (old_starts, scales, old), width = index, _padded(unit_count)
     starts = np.zeros_like(old_starts)
     for feature in range(len(scales)):
         length = old_starts[feature + 1] - old_starts[feature]
-        starts[feature + 1] = starts[feature] + (width if length > max(_DENSE_SHARE * width, 4) else length)
-    postings = np.empty(starts[-1], np.uint32)
+        starts[feature + 1] = starts[feature] + (width // 4 if length > _DENSE_SHARE * width else length)
+    postings = np.zeros(starts[-1], np.uint32)
+    dense = postings.view(np.int8)
     for feature in range(len(scales)):
-        first, is_dense = starts[feature], starts[feature + 1] - starts[feature] == width
-        for unit in range(width * is_dense):
-            postings[first + unit] = _pack(unit, 0, 1)
+        first, is_dense = np.int64(starts[feature]), starts[feature + 1] - starts[feature] == width // 4
         for place, posting in enumerate(old[old_starts[feature] : old_starts[feature + 1]]):
-            postings[first + (np.int64(_item(posting)) if is_dense else place)] = posting
+            if is_dense:
+                dense[4 * first + np.int64(_item(posting))] = round(_steps(posting) / _DENSE_STEP)
+            else:
+                postings[first + place] = posting
     return Index(starts, scales, postings)
 
 
@@ -141,8 +150,8 @@ def pack_weights(by_unit: Rows, feature_count: int) -> Weights:
 
 
 @inline
-def _accumulate(rows: Rows, page: int, index: Index, sums: Array) -> Any:
-    """Add a page's postings to the sums, and return how many there were."""
+def _accumulate(rows: Rows, page: int, index: Index, dense: Array, sums: Array) -> Any:
+    """Add a page's postings to the sums, and return how many there were. `dense` is the postings as bytes."""
     features, values, starts, scales, postings = rows.features, rows.values, index.starts, index.scales, index.postings
     touched: Any = 0
     for at in range(np.uint64(rows.starts[page]), np.uint64(rows.starts[page + 1])):
@@ -152,11 +161,12 @@ def _accumulate(rows: Rows, page: int, index: Index, sums: Array) -> Any:
         feature = np.uint64(features[at])
         first, end = np.uint64(starts[feature]), np.uint64(starts[feature + np.uint64(1)])
         value = values[at] * scales[feature]
-        touched += np.int64(end - first)
-        if end - first == len(sums):
+        if end - first == len(sums) // 4:
+            touched, value = touched + len(sums), value * np.float32(_DENSE_STEP)
             for unit in range(np.uint64(len(sums))):
-                sums[unit] += value * _steps(postings[first + unit])
+                sums[unit] += value * np.float32(dense[np.uint64(4) * first + unit])
             continue
+        touched += np.int64(end - first)
         for posting in range(first, end):
             sums[_item(postings[posting])] += value * _steps(postings[posting])
     return touched
@@ -166,7 +176,7 @@ def _accumulate(rows: Rows, page: int, index: Index, sums: Array) -> Any:
 def _drain(rows: Rows, page: int, index: Index, touched: int, sums: Array, units: Array, values: Array) -> Any:
     """Move the non-zero sums to `units` and `values`, by whichever of two walks is shorter."""
     count = np.uint64(0)
-    if touched > len(sums):
+    if touched >= len(sums):
         for unit in range(np.uint64(len(sums))):
             units[count], values[count] = unit, sums[unit]
             count += np.uint64(sums[unit] != 0)
@@ -187,11 +197,11 @@ def _drain(rows: Rows, page: int, index: Index, touched: int, sums: Array, units
 def nearest(rows: Rows, pages: Array, profiles: Index, node_count: int, most: int) -> tuple[Array, Array]:
     """For each of these pages, the nodes whose profiles it matches best, in no order, and how well."""
     nodes, affinity = np.full((len(pages), most), -1, np.int32), np.zeros((len(pages), most), np.float32)
-    sums = np.zeros(node_count, np.float32)
-    found, values = np.empty(node_count + 1, np.int32), np.empty(node_count + 1, np.float32)
-    picked = np.empty(node_count + 1, np.uint32)
+    sums = np.zeros(_padded(node_count), np.float32)
+    found, values = np.empty(len(sums) + 1, np.int32), np.empty(len(sums) + 1, np.float32)
+    picked, dense = np.empty(len(sums) + 1, np.uint32), profiles.postings.view(np.int8)
     for row, page in enumerate(pages):
-        touched = _accumulate(rows, page, profiles, sums)
+        touched = _accumulate(rows, page, profiles, dense, sums)
         matches = _drain(rows, page, profiles, touched, sums, found, values)
         # Bisection narrows down the value that `most` nodes exceed. Unlike sorting, it hardly branches.
         high = np.float32(0)
@@ -222,12 +232,12 @@ def nearest(rows: Rows, pages: Array, profiles: Index, node_count: int, most: in
 def margins_of(rows: Rows, weights: Weights, starts: Array, units: Array) -> Array:
     """Each page's margin in each of its listed units. A page that shares nothing with a unit is at -1."""
     rare, common, table_starts, tables = weights
-    margins, sums = np.empty(len(units), np.float32), np.zeros(len(table_starts) - 1, np.float32)
+    margins, sums = np.empty(len(units), np.float32), np.zeros(_padded(len(table_starts) - 1), np.float32)
     found, values = np.empty(len(sums) + 1, np.int32), np.empty(len(sums) + 1, np.float32)
     numbers, hashes = np.empty(LARGEST_BAG, np.uint64), np.empty(LARGEST_BAG, np.uint64)
-    factors = np.empty(LARGEST_BAG, np.float32)
+    factors, dense = np.empty(LARGEST_BAG, np.float32), rare.postings.view(np.int8)
     for page in range(len(starts) - 1):
-        touched, count = _accumulate(rows, page, rare, sums), np.uint64(0)
+        touched, count = _accumulate(rows, page, rare, dense, sums), np.uint64(0)
         if len(tables):
             for at in range(rows.starts[page], rows.starts[page + 1]):
                 feature = rows.features[at]
