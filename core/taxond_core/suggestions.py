@@ -29,21 +29,22 @@ class Proposal(msgspec.Struct):
 
 
 def propose_nodes(words: Sequence[bytes], answerer: Answerer) -> list[Proposal]:
-    """The largest and tightest groups first."""
+    """Large, tight groups of pages that are unlike any node's come first."""
     if len(words) < _SMALLEST_CLUSTER:
         return []
     vectors, spellings = _vectors(words)
     cluster, centres = _spherical_k_means(vectors, round(len(words) ** 0.5 / 1.5))
     likeness = (vectors @ centres.T)[np.arange(len(words)), cluster]
-    rankings = answerer.rank(words).rankings
+    _, rankings, novelty = answerer.rank(words)
+    merit = likeness * np.array([1.0 if value is None else value for value in novelty]) ** 2
     proposals = []
     for number, centre in enumerate(centres):
         pages = np.flatnonzero((cluster == number) & (likeness >= _LEAST_LIKENESS))
         if len(pages) >= _SMALLEST_CLUSTER:
-            keywords = [readable(spellings[at]) for at in np.argsort(-centre)[:_KEYWORDS] if centre[at] > 0]
+            keywords = [readable(spellings[at]) for at in np.argsort(-centre)[:_KEYWORDS] if centre[at] > centre.max() / 8]
             parent = _likely_parent([rankings[page] for page in pages], answerer)
             proposal = Proposal(keywords, parent, pages[np.argsort(-likeness[pages])].tolist())
-            proposals.append((likeness[pages].sum(), proposal))
+            proposals.append((merit[pages].sum(), proposal))
     return [proposal for _, proposal in sorted(proposals, key=lambda pair: -pair[0])[:_MOST_PROPOSALS]]
 
 
