@@ -9,7 +9,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-SECTIONS = ("accuracy", "behaviour", "library", "stream", "operations", "scale", "papers", "soak")
+SECTIONS = ("accuracy", "behaviour", "library", "stream", "operations", "width", "scale", "papers", "soak")
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
