@@ -41,7 +41,9 @@ def propose_nodes(words: Sequence[bytes], answerer: Answerer) -> list[Proposal]:
     for number, centre in enumerate(centres):
         pages = np.flatnonzero((cluster == number) & (likeness >= _LEAST_LIKENESS))
         if len(pages) >= _SMALLEST_CLUSTER:
-            keywords = [readable(spellings[at]) for at in np.argsort(-centre)[:_KEYWORDS] if centre[at] > centre.max() / 8]
+            keywords = [
+                readable(spellings[at]) for at in np.argsort(-centre)[:_KEYWORDS] if centre[at] > centre.max() / 8
+            ]
             parent = _likely_parent([rankings[page] for page in pages], answerer)
             proposal = Proposal(keywords, parent, pages[np.argsort(-likeness[pages])].tolist())
             proposals.append((merit[pages].sum(), proposal))
