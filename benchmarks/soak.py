@@ -16,6 +16,8 @@ from taxond.local import KafkaServer
 
 SEED, FAULTS = int(os.environ.get("SOAK_SEED", 0)), int(os.environ.get("SOAK_FAULTS", 200))
 PAGES_A_FAULT = 100
+# A restore learns everything anew, and would hide an earlier error from a single check at the end.
+FAULTS_A_CHECK = 20
 
 
 class Soak:
@@ -34,6 +36,13 @@ class Soak:
     def replace_the_dead(self):
         """A worker that starts during an outage exits, and a supervisor would start it again."""
         self.workers = [w if w.process.poll() is None else self.deployment.start(wait=False) for w in self.workers]
+
+    def check(self, pages):
+        for _ in range(5):
+            time.sleep(1)
+            self.replace_the_dead()
+        self.deployment.assert_nothing_lost(pages, 120)
+        self.deployment.run("check")
 
     def freeze(self, process, longest):
         process.send_signal(signal.SIGSTOP)
@@ -108,11 +117,8 @@ def main(_):
             time.sleep(chance.expovariate(20))
             fault(soak)
             soak.replace_the_dead()
-        for _ in range(10):
-            time.sleep(1)
-            soak.replace_the_dead()
-        deployment.assert_nothing_lost(pages, 180)
-        deployment.run("check")
+            if (done := number + 1) % FAULTS_A_CHECK == 0 or done == FAULTS:
+                soak.check(pages[: done * PAGES_A_FAULT])
         crashed = [worker.log for worker in deployment.workers if "Traceback" in worker.log]
         assert not crashed, crashed[0]
         table("fault", "times")

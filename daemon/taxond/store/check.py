@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from taxond.store.connection import Store
+from taxond.store.connection import Store, Summary
 from taxond.store.counts import counts_key, read_sizes, replace_entries, sum_entries
 from taxond.store.mirror import Mirror
 from taxond_core.counts import count_words
@@ -66,6 +66,12 @@ def check_counts(store: Store, repair: bool) -> Iterator[str]:
                     f"the word counts of {node} differ from its pages'"
                     + "; they changed meanwhile, so check again" * stale
                 )
+
+
+def mend_torn_writes(store: Store, summary: Summary) -> None:
+    """One round of repairs. The writes count as mended once a round finds nothing."""
+    if not list(check_counts(store, repair=True)) and store.summary().lineage == summary.lineage:
+        _adjust(store, "meta", "ended", summary.torn_writes)
 
 
 def _read_nodes(store: Store, nodes: list[str], queue: Any) -> None:

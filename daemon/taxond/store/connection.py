@@ -37,7 +37,15 @@ class Summary(msgspec.Struct, frozen=True):
     # The latest model that had caught up with the labelled pages, and its size.
     settled_model: int = 0
     settled_pages: int = 0
+    # A script that changes counts first adds one to `begun`, and last overwrites `ended` with one more than it was.
+    begun: int = 0
+    ended: int = 0
     server_run: str = ""
+
+    @property
+    def torn_writes(self) -> int:
+        """Redis drops a script that a crash cut short, but leaves it in its log and applies it at the restart after."""
+        return self.begun - self.ended
 
     @property
     def lineage(self) -> tuple[str, str]:

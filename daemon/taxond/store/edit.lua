@@ -9,8 +9,8 @@ if state[1] ~= ARGV[2] or (state[2] or '0') ~= ARGV[3] or (state[3] or '0') ~= A
   redis.call('UNLINK', upload)
   return 0
 end
+redis.call('PERSIST', upload)
 redis.call('RENAME', upload, prefix .. 'taxonomy')
-redis.call('PERSIST', prefix .. 'taxonomy')
 redis.call('UNLINK', prefix .. 'grown')
 redis.call('HSET', prefix .. 'meta', 'edits', ARGV[3] + 1, 'grown', 0)
 return 1

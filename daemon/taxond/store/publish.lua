@@ -10,7 +10,7 @@ if redis.call('GET', prefix .. 'lease') ~= ARGV[2]
   return 0
 end
 redis.call('UNLINK', prefix .. 'model')
+redis.call('PERSIST', upload)
 redis.call('RENAME', upload, prefix .. 'model')
-redis.call('PERSIST', prefix .. 'model')
 redis.call('SET', prefix .. 'manifest', ARGV[7])
 return 1

@@ -5,7 +5,7 @@ local prefix, plan, log_entry = ARGV[1], cmsgpack.unpack(ARGV[2]), ARGV[3]
 local meta, pages, offsets = prefix .. 'meta', prefix .. 'pages', prefix .. 'offsets'
 local call = redis.call
 
-local state = call('HMGET', meta, 'epoch', 'edits', 'grown')
+local state = call('HMGET', meta, 'epoch', 'edits', 'grown', 'ended')
 if state[1] ~= plan.epoch or (tonumber(state[2]) or 0) ~= plan.edits or (tonumber(state[3]) or 0) < plan.grown then
   return 0
 end
@@ -17,9 +17,17 @@ for _, page in ipairs(plan.pages) do
   if (stored and redis.sha1hex(stored) or '') ~= page[2] then return 0 end
 end
 
-for _, move in ipairs(plan.offsets) do call('HSET', offsets, move[1], move[3]) end
+-- Redis can replay part of a script from a torn log: see Summary.torn_writes. The offsets move last, so that
+-- such a part never makes a record look learned.
+local function finish()
+  for _, move in ipairs(plan.offsets) do call('HSET', offsets, move[1], move[3]) end
+  return 1
+end
+
 for _, node in ipairs(plan.nodes) do call('RPUSH', prefix .. 'grown', node) end
 if #plan.nodes > 0 then call('HINCRBY', meta, 'grown', #plan.nodes) end
+if #plan.pages == 0 then return finish() end
+call('HINCRBY', meta, 'begun', 1)
 
 local tombstones, unsure, unsure_order = prefix .. 'tombstones', prefix .. 'unsure', prefix .. 'unsure-order'
 local any_unsure = call('EXISTS', unsure) == 1
@@ -33,7 +41,6 @@ for index, page in ipairs(plan.pages) do
   end
   if any_unsure and call('HDEL', unsure, id) == 1 then call('ZREM', unsure_order, id) end
 end
-if #plan.pages == 0 then return 1 end
 for _ = 1, call('ZCARD', tombstones) - plan.most_tombstones do
   call('HDEL', pages, call('ZPOPMIN', tombstones)[1])
 end
@@ -56,4 +63,5 @@ local entries, bytes = call('RPUSH', log, log_entry), call('HINCRBY', meta, 'log
 while entries > 1 and bytes > 4000000 + words do
   entries, bytes = entries - 1, call('HINCRBY', meta, 'log_bytes', -#call('LPOP', log))
 end
-return 1
+call('HSET', meta, 'ended', (state[4] or 0) + 1)
+return finish()

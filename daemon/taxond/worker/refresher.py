@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from taxond.kafka.topics import Partition, Topics
 from taxond.settings import Settings
+from taxond.store.check import mend_torn_writes
 from taxond.store.connection import Store, Summary
 from taxond.store.counts import compact_some
 from taxond.store.mirror import Mirror
@@ -79,6 +80,9 @@ class Refresher:
             self._workshop = self._topic_ends = None
             return
         summary, manifest = read_manifest(self._store)
+        if summary.torn_writes:
+            log.warning("Redis has replayed part of a write from a torn log; checking the counts against the pages")
+            mend_torn_writes(self._store, summary)
         quiet, now = self._growth.is_quiet(summary.pages), time.monotonic()
         if self._is_current(manifest, summary):
             self._outdated_since = None
