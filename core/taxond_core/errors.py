@@ -14,3 +14,8 @@ class BadRecord(TaxondError):
     def __init__(self, cause: str, detail: str) -> None:
         super().__init__(detail[:500].encode(errors="backslashreplace").decode())
         self.cause = cause
+
+
+def counted(number: int, noun: str) -> str:
+    """For messages: "1 page", "2 pages"."""
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -58,7 +58,8 @@ class Taxonomy:
             self._depth[node.id], self.nodes[node.id] = depth, node
             for parent in node.parents or (None,):
                 self._children.setdefault(parent, []).append(node.id)
-                self._named[parent, node.name] = (*self._named.get((parent, node.name), ()), node.id)
+                place = parent, node.name.casefold()
+                self._named[place] = (*self._named.get(place, ()), node.id)
 
     def children(self, node_id: str | None) -> list[str]:
         """A node's children, or the roots for None."""
@@ -105,11 +106,13 @@ class Taxonomy:
             return label, []
         if len(label) > limits.LABEL_CHARACTERS:
             raise BadRecord("bad_label", f"a label is over {limits.LABEL_CHARACTERS} characters")
-        names = [name for part in unicodedata.normalize("NFC", label).split("/") if (name := part.strip())]
+        path = label.replace(" > ", "/")
+        names = [name for part in unicodedata.normalize("NFC", path).split("/") if (name := part.strip())]
         if not names:
             raise BadRecord("bad_label", f"the label {label!r} names no node")
-        if (found := self._find(label, names)) is not None:
-            return found, []
+        for spelling in dict.fromkeys((label, path)):
+            if (found := self._find(spelling, names)) is not None:
+                return found, []
         if self.imported:
             raise BadRecord("unknown_label", f"the label {label!r} is no id or path in the imported taxonomy")
         return self._new_branch(names)
@@ -120,20 +123,27 @@ class Taxonomy:
                 return found
             if node_id in self.redirects:
                 raise BadRecord("unknown_label", f"the node {node_id!r} was deleted")
-        matches = set(self._walk(None, unicodedata.normalize("NFC", label).strip(" /").split("/"), set()))
+        parts = unicodedata.normalize("NFC", label).strip(" /").split("/")
+        matches = set(self._walk(None, parts, set(), any_case=False))
+        # Where labels make nodes, the first spelling to arrive would decide the id, so there case counts.
+        if not matches and self.imported:
+            matches = set(self._walk(None, parts, set(), any_case=True))
         if len(matches) > 1:
             raise BadRecord("bad_label", f"the path {label!r} fits the nodes {sorted(matches)}; use an id")
         return matches.pop() if matches else None
 
-    def _walk(self, parent: str | None, parts: list[str], tried: set[tuple[str, int]]) -> Iterator[str]:
+    def _walk(self, parent: str | None, parts: list[str], tried: set[tuple[str, int]], any_case: bool) -> Iterator[str]:
         # A name may itself hold slashes, so every way to join the leading parts is tried.
         for taken in range(1, len(parts) + 1):
-            for child in self._named.get((parent, "/".join(parts[:taken]).strip()), ()):
+            name = "/".join(parts[:taken]).strip()
+            for child in self._named.get((parent, name.casefold()), ()):
+                if not any_case and self.nodes[child].name != name:
+                    continue
                 if taken == len(parts):
                     yield child
                 elif (child, len(parts) - taken) not in tried:
                     tried.add((child, len(parts) - taken))
-                    yield from self._walk(child, parts[taken:], tried)
+                    yield from self._walk(child, parts[taken:], tried, any_case)
 
     def _new_branch(self, names: list[str]) -> tuple[str, list[Node]]:
         if len(names) > limits.DEPTH:

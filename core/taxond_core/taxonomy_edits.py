@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from taxond_core import limits
-from taxond_core.errors import BadRecord, TaxondError
+from taxond_core.errors import BadRecord, TaxondError, counted
 from taxond_core.taxonomy import Node, Taxonomy
 
 
@@ -34,6 +34,9 @@ def add(
     """The new node comes last."""
     parent_ids = _ids(taxonomy, parents)
     name = _checked(name)
+    above, _, last = name.replace(" > ", "/").rpartition("/")
+    if not parents and not node_id and above and _exists(taxonomy, above):
+        raise TaxondError(f"{name!r} looks like a path; give the name {last!r} with --parent {above!r}, or add an --id")
     node = Node(node_id or "/".join([*parent_ids[:1], name]), name, parent_ids, tuple(synonyms), description)
     if node.id in taxonomy.nodes:
         raise TaxondError(f"there is a node {node.id!r} already; choose another name or id")
@@ -41,7 +44,12 @@ def add(
 
 
 def rename(taxonomy: Taxonomy, label: str, name: str) -> Taxonomy:
-    return _with(taxonomy, replace(find(taxonomy, label), name=_checked(name)))
+    node = replace(find(taxonomy, label), name=_checked(name))
+    for parent in node.parents or (None,):
+        for sibling in taxonomy.children(parent):
+            if sibling != node.id and taxonomy.nodes[sibling].name == node.name:
+                raise TaxondError(f"the node {sibling!r} beside it has that name; choose another, or merge the two")
+    return _with(taxonomy, node)
 
 
 def move(taxonomy: Taxonomy, label: str, parents: Sequence[str]) -> Taxonomy:
@@ -84,11 +92,10 @@ def changes(before: Taxonomy, after: Taxonomy, pages: Mapping[str, int]) -> list
     for node_id, old in before.nodes.items():
         new, count = after.nodes.get(node_id), held.get(node_id, 0)
         if new is None and count and after.current(node_id) is None:
-            orphaned.append(Change("removed", node_id, f"its {count} pages are kept, but no longer teach any node"))
+            orphaned.append(Change("removed", node_id, f"{counted(count, 'page')} will be kept, but teach no node"))
         elif new is None:
-            removed.append(
-                Change("removed", node_id, f"its {count} pages go to {after.current(node_id)}" if count else "")
-            )
+            heir = " > ".join(after.path(found)) if (found := after.current(node_id)) else ""
+            removed.append(Change("removed", node_id, f"{counted(count, 'page')} will go to {heir}" if count else ""))
         else:
             if new.name != old.name:
                 others.append(Change("renamed", node_id, f"{old.name} -> {new.name}"))
@@ -99,6 +106,13 @@ def changes(before: Taxonomy, after: Taxonomy, pages: Mapping[str, int]) -> list
     added = [Change("added", n, " > ".join(after.path(n))) for n in after.nodes if n not in before.nodes]
     closed = [Change("closed", "the taxonomy", "labels no longer create nodes")] * (after.imported > before.imported)
     return orphaned + closed + removed + others + added
+
+
+def _exists(taxonomy: Taxonomy, label: str) -> bool:
+    try:
+        return not taxonomy.resolve(label)[1]
+    except BadRecord:
+        return False
 
 
 def _checked(name: str) -> str:

@@ -24,10 +24,39 @@ def test_a_new_path_makes_its_nodes_and_names_stay_apart():
 
 
 @pytest.mark.parametrize(
-    ("label", "node"), [("3", "3"), ("Arts/History", "3"), ("Science/History", "3"), ("Arts/AC/DC", "4")]
+    ("label", "node"),
+    [
+        ("3", "3"),
+        ("Arts/History", "3"),
+        ("Science/History", "3"),
+        ("Arts/AC/DC", "4"),
+        ("Arts > AC/DC", "4"),
+        ("SCIENCE/history", "3"),
+    ],
 )
 def test_a_label_is_an_id_or_any_path(label, node):
     assert RELEASE.resolve(label) == (node, [])
+
+
+def test_a_path_may_be_written_as_it_is_shown():
+    assert grown("Arts > History", "Arts/Dance").nodes == grown("Arts/History", "Arts > Dance").nodes
+    assert Taxonomy([Node("1", "Math"), Node("2", "x > y", ("1",))], imported=True).resolve("Math/x > y") == ("2", [])
+
+
+def test_names_that_differ_only_in_case_need_their_own_spelling():
+    taxonomy = Taxonomy([Node("1", "IT"), Node("2", "It")], imported=True)
+    assert [taxonomy.resolve(label)[0] for label in ("IT", "It")] == ["1", "2"]
+    with pytest.raises(BadRecord, match="use an id"):
+        taxonomy.resolve("it")
+
+
+def test_an_edit_that_would_confuse_paths_is_refused():
+    taxonomy = grown("Food/Tea", "Food/Baking")
+    with pytest.raises(TaxondError, match="'Cheese' with --parent 'Food'"):
+        edits.add(taxonomy, "Food/Cheese")
+    with pytest.raises(TaxondError, match="merge the two"):
+        edits.rename(taxonomy, "Food/Baking", "Tea")
+    assert edits.add(taxonomy, "TV/Film").path("TV/Film") == ("TV/Film",)
 
 
 def test_an_imported_taxonomy_names_an_unknown_label():
@@ -62,13 +91,13 @@ def test_pages_and_children_follow_a_merge_and_then_a_deletion():
     after = edits.delete(edits.merge(before, "A/B", "D/E"), "D/E")
     assert (after.current("A/B"), after.path("A/B/C")) == ("D", ("D", "C"))
     assert after.resolve("A/B") == ("D", [])
-    assert ("removed", "A/B", "its 7 pages go to D") in edits.changes(before, after, {"A/B": 7})
+    assert ("removed", "A/B", "7 pages will go to D") in edits.changes(before, after, {"A/B": 7})
 
 
 def test_a_deleted_root_does_not_come_back_and_its_pages_are_reported():
     before = grown("A", "B")
     after = edits.delete(before, "A")
-    assert "2 pages are kept" in edits.changes(before, after, {"A": 2})[0].detail
+    assert "2 pages will be kept" in edits.changes(before, after, {"A": 2})[0].detail
     with pytest.raises(BadRecord, match="was deleted"):
         after.resolve("A")
 

@@ -81,7 +81,9 @@ def test_labelling_and_forgetting_go_through_the_topic(live, call):
         "ids": ["http://a.example/x"]
     }
     until(lambda: call("/v1/status")["learned_pages"] == 101)
-    call("/v1/forget", {"url": "http://a.example/x"}, 202)
+    assert "unknown" not in call("/v1/forget", {"url": "http://a.example/x"}, 202)
+    assert call("/v1/forget", {"id": "mistyped"}, 202)["unknown"] == ["mistyped"]
+    assert call("/v1/label", {"id": "not yet crawled", "labels": ["Food"]}, 202)["unknown"] == ["not yet crawled"]
     until(lambda: call("/v1/status")["learned_pages"] == 100)
     assert sum(record.key == b"http://a.example/x" for record in live.records(live.settings.pages_topic)) == 2
 

@@ -40,6 +40,8 @@ def test_every_setting_is_in_the_manual():
         ("run --redis {open} --kafka 127.0.0.1:{port}", "check that it runs, and TAXOND_KAFKA"),
         ("status --redis {open}", "holds nothing"),
         ("classify --train missing.jsonl -", "missing.jsonl"),
+        ("evaluate missing.jsonl --report nowhere/report.html", "a folder that exists"),
+        ("evaluate missing.jsonl --report pages.jsonl", "does not end in .html"),
         ("demo --once missing.jsonl", "missing.jsonl"),
     ],
 )
@@ -74,6 +76,14 @@ def test_classify_trains_in_memory_and_reads_standard_input(tmp_path):
     assert ":2: not valid" in done.stderr
 
 
+@pytest.mark.parametrize("flags", [["--labels-at", "tags"], ["--labels-at", "tags", "--format", "fineweb"]])
+def test_classify_finds_the_training_labels_where_it_is_told(tmp_path, flags):
+    given = [{"url": f"http://a.example/{p['id']}", "text": p["text"], "tags": p["labels"]} for p in pages(50)]
+    asked = json.dumps({"url": "http://b.example/", "text": TOPICS["Sports"]})
+    done = taxond("classify", "--train", write_lines(tmp_path / "train.jsonl", given), *flags, "-", stdin=asked)
+    assert json.loads(done.stdout)["nodes"][0]["id"] == "Sports"
+
+
 def test_evaluate_compares_models_and_writes_a_report(tmp_path):
     given = [page | {"labels": [page["labels"][0].replace("Sports", "<script>")]} for page in pages(100)]
     given[4]["text"] = given[9]["text"] = given[14]["text"] = given[99]["text"] = TOPICS["Food/Coffee"]
@@ -85,6 +95,7 @@ def test_evaluate_compares_models_and_writes_a_report(tmp_path):
     ]
     assert all(r["precision_at_1"] > 0.8 and "precision_at_1" in r["standard_errors"] for r in results)
     assert "precision at 1" in taxond("evaluate", path, "--stream", "--report", report).stdout
+    assert "no page has a url" in taxond("evaluate", path, "--by-host", status=1).stderr
     assert "<svg" in report.read_text()
     assert "<td>&lt;script&gt;</td>" in report.read_text()
 

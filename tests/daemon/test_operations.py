@@ -113,6 +113,15 @@ def test_restore_reads_format_1_and_refuses_a_bad_file_before_deleting(deploymen
         assert deployment.counts() == {"A": ({b"red": 2, b"blue": 1}, {b"red": 1, b"blue": 1})}
 
 
+def test_a_backup_replaces_only_a_backup(live, tmp_path):
+    for _ in range(2):
+        live.run("backup", tmp_path / "backup")
+    for content in (b'{"id": "a"}\n', gzip.compress(b'{"id": "a"}\n')):
+        (other := tmp_path / "pages").write_bytes(content)
+        assert "is no taxond backup" in live.run("backup", other, status=1).stderr
+        assert other.read_bytes() == content
+
+
 def test_check_finds_and_repairs_wrong_counts(live):
     before, store = live.counts(), live.store
     live.run("check")
@@ -149,9 +158,10 @@ def test_the_taxonomy_is_edited_while_the_daemon_runs(deployment, tmp_path):
         return worker.call("/v1/classify", {"text": TOPICS[topic]})["ranking"][0]
 
     assert (
-        "its 20 pages go to Food/Baking"
+        "20 pages will go to Food > Baking"
         in deployment.run("taxonomy", "merge", "Food/Coffee", "Food/Baking", status=1).stderr
     )
+    assert "removed" in deployment.run("taxonomy", "delete", "Food/Coffee", "--dry-run").stdout
     assert first("Food/Coffee")["id"] == "Food/Coffee"
     deployment.run("taxonomy", "merge", "Food/Coffee", "Food/Baking", "--yes")
     deployment.run("taxonomy", "rename", "Food/Baking", "Café", "--yes")
@@ -175,6 +185,7 @@ def test_the_taxonomy_is_edited_while_the_daemon_runs(deployment, tmp_path):
     deployment.drain()
     letters = json_lines(deployment.run("dead-letters").stdout)
     assert [(letter["cause"], "'Music'" in letter["detail"]) for letter in letters] == [("unknown_label", True)] * 2
+    assert "causes are unknown_label" in deployment.run("dead-letters", "--cause", "unknown-label").stderr
     deployment.run("taxonomy", "add", "Music")
     deployment.run("dead-letters", "--feed")
     until(lambda: worker.status["learned_pages"] == 102)

@@ -69,6 +69,12 @@ def test_the_same_pages_however_they_are_saved(write, monkeypatch, name, content
         assert pages("-") == PAGES
 
 
+def test_a_subcategory_column_continues_the_label(write):
+    path = write("p.csv", "id,text,Category,Sub-Category\na,x,Food,Tea|Coffee\nb,x,Food,\nc,x,Food|Art,Tea\n")
+    assert [page.labels for page in pages(path)[:2]] == [("Food/Tea", "Food/Coffee"), ("Food",)]
+    assert outcomes(path)[2] == (4, "bad_label")
+
+
 @pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
 def test_compressed_files_report_progress_and_truncation(tmp_path, suffix):
     path = tmp_path / f"p.jsonl.{suffix}"

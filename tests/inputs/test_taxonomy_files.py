@@ -39,6 +39,8 @@ def paths(taxonomy):
             "# Version: 1\n1 - Arts\n2 - Arts > History\n3 - Arts > TV/Film\n4 - Science\n5 - Science > History\n",
         ),
         ("t.csv", "Path,Description\nArts > History,Old\nArts > TV/Film,\nScience > History,\n"),
+        ("t.md", "- Arts -> History\n- Arts -> TV/Film\n- Science → History\n"),
+        ("t.txt", "Category,Sub-category\nArts,History\nArts,TV/Film\nScience,History\n"),
         ("t.csv", "Level 1;Level 2\nArts;History\nArts;TV/Film\nScience;History\n"),
         ("t.csv", "id,parent_id,name\n2,1.0,History\n1,0,Arts\n3,1.0,TV/Film\n4,NULL,Science\n5,4.0,History\n,,\n"),
         (
@@ -91,6 +93,9 @@ def test_rdf_xml_in_its_only_language(write):
         ("t.csv", "Tier 1,Tier 2\nA,B\n,C\n", "level above 'C' is empty"),
         ("t.csv", "1,,Arts\n2,1,History\n", "no header"),
         ("t.txt", "Arts\n  History\n", "indented outline"),
+        ("t.md", "- Arts\n  - History\n", "indented outline"),
+        ("t.txt", "Arts,History\nArts,Film\n", "no list of paths"),
+        ("t.html", "<html><title>Arts</title>\n</html>", "no list of paths"),
         ("t.txt", "\n", "no nodes"),
         ("t.jsonl", '{"id": "a"}', r"t\.jsonl:1: not a node"),
         ("t.ttl", TURTLE[:-20], "not valid Turtle"),

@@ -8,7 +8,7 @@ import msgspec
 
 from taxond.cli.sources import Sources
 from taxond.cli.terminal import progress
-from taxond.formats import NATIVE, load_format
+from taxond.formats import NATIVE, Format, load_format
 from taxond.settings import Settings
 from taxond.taxonomy_files import read_taxonomy
 from taxond_core.answers import Answer
@@ -22,23 +22,25 @@ Classify = Callable[[list[Reading]], list[Answer]]
 def classify(settings: Settings, arguments: Namespace) -> int:
     sources, shape = Sources(), load_format(settings.format, settings.labels_at)
     in_memory = arguments.train or arguments.taxonomy
-    answer = _trained(settings, arguments, sources) if in_memory else _live(settings, arguments)
+    answer = _trained(settings, arguments, sources, shape) if in_memory else _live(settings, arguments)
     encoder = msgspec.json.Encoder()
     for pages in sources.readings(arguments.files, shape, show_progress=not sys.stdout.isatty()):
         sys.stdout.buffer.write(encoder.encode_lines(answer(pages)))
     return sources.exit_status()
 
 
-def _trained(settings: Settings, arguments: Namespace, sources: Sources) -> Classify:
+def _trained(settings: Settings, arguments: Namespace, sources: Sources, shape: Format) -> Classify:
     from taxond_core import Classifier
 
     taxonomy = read_taxonomy(arguments.taxonomy) if arguments.taxonomy else None
     classifier = Classifier(settings.model, settings.measure, settings.vector_size, settings.threshold, taxonomy)
-    for pages in sources.readings(arguments.train or [], load_format(NATIVE), classifier.taxonomy):
+    # A crawler's format with no place for labels can only be meant for the pages that are asked about.
+    taught = shape if shape.has_labels else load_format(NATIVE)
+    for pages in sources.readings(arguments.train or [], taught, classifier.taxonomy):
         classifier.learn(pages)
     if arguments.train and not classifier.learned_pages:
         raise TaxondError(
-            f"{', '.join(arguments.train)} has no page with both text and labels; there is nothing to learn"
+            f"{', '.join(arguments.train)} has no page with both text and labels; see --format and --labels-at"
         )
     with progress("fitting"):
         classifier.refresh()

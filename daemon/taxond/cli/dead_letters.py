@@ -13,6 +13,7 @@ from taxond.kafka.reader import read_records
 from taxond.kafka.topics import Topics
 from taxond.logs import printable
 from taxond.settings import Settings
+from taxond_core.errors import counted
 
 _EXCERPT_BYTES = 200
 Letter = tuple[Any, dict[str, str]]
@@ -40,15 +41,20 @@ def dead_letters(settings: Settings, arguments: Namespace) -> int:
 
 def _letters(settings: Settings, topics: Topics, since: float, cause: str | None) -> Iterator[list[Letter]]:
     """Each origin once, since a crash can repeat a dead letter."""
-    ends, seen = topics.ends(topics.existing_partitions(settings.dead_letters_topic)), set()
+    ends, seen, causes = topics.ends(topics.existing_partitions(settings.dead_letters_topic)), set(), set()
     for records in read_records(settings, topics, topics.offsets_at(ends, since), ends):
         batch = []
         for record in records:
             about = headers.decode_headers(record.headers)
-            if headers.CAUSE in about and cause in (None, about[headers.CAUSE]) and _origin(about) not in seen:
+            if headers.CAUSE not in about:
+                continue
+            causes.add(about[headers.CAUSE])
+            if cause in (None, about[headers.CAUSE]) and _origin(about) not in seen:
                 seen.add(_origin(about))
                 batch.append((record, about))
         yield batch
+    if causes and not seen:
+        say(f"none has the cause {cause}; the causes are {', '.join(sorted(causes))}")
 
 
 def _origin(about: dict[str, str]) -> tuple[str, int, int]:
@@ -77,5 +83,5 @@ def _feed_again(settings: Settings, topics: Topics, batches: Iterator[list[Lette
             for topic, messages in by_topic.items():
                 outlet.send(topic, messages)
                 sent += len(messages)
-    say(f"sent {sent} records again" + f"; {expired} were too large to copy and have left their topic" * bool(expired))
+    say(f"sent {counted(sent, 'record')} again" + f"; {expired} too large to copy had left the topic" * bool(expired))
     return 1 if expired else 0

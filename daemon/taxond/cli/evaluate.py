@@ -31,6 +31,10 @@ def evaluate(settings: Settings, arguments: Namespace) -> int:
         raise TaxondError("--repeats must be 1 or more, and --test-share between 0 and 1")
     if arguments.stream and arguments.by_host:
         raise TaxondError("a stream has no two sides to keep hosts on; leave out --stream or --by-host")
+    if arguments.report and not Path(arguments.report).parent.is_dir():
+        raise TaxondError(f"cannot write {arguments.report}; name a file in a folder that exists")
+    if arguments.report and Path(arguments.report).suffix.lower() not in (".html", ".htm"):
+        raise TaxondError(f"--report names the file to write, and {arguments.report} does not end in .html")
     given = read_taxonomy(arguments.taxonomy) if arguments.taxonomy else None
     complete = Taxonomy() if given is None else given.copy()
 
@@ -46,6 +50,8 @@ def evaluate(settings: Settings, arguments: Namespace) -> int:
         return pages
 
     pages = labelled(arguments.files)
+    if arguments.by_host and not any(page.url for page in pages):
+        raise TaxondError("no page has a url, so there are no hosts to keep apart; leave out --by-host")
     if arguments.test:
         runs, method = splits.given_split(pages, labelled(arguments.test), arguments.by_host), "the given split"
     elif arguments.stream:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from taxond.cli.terminal import progress, say
 from taxond.files import Row, read_rows, total_bytes
 from taxond.formats import Format
-from taxond_core.errors import BadRecord
+from taxond_core.errors import BadRecord, counted
 from taxond_core.learning import resolve_labels
 from taxond_core.page import Page, Reading, read_page
 from taxond_core.taxonomy import Taxonomy
@@ -25,7 +25,7 @@ class Sources:
 
     def exit_status(self) -> int:
         if self.bad_rows:
-            say(f"{self.bad_rows} bad row{'s were' if self.bad_rows > 1 else ' was'} left out")
+            say(f"left out {counted(self.bad_rows, 'bad row')}")
         return 1 if self.bad_rows else 0
 
     def pages(self, path: str, shape: Format, show_progress: bool = True) -> Iterator[list[tuple[Row, Page]]]:

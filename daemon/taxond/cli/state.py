@@ -11,7 +11,7 @@ from taxond.kafka.topics import Topics
 from taxond.logs import printable
 from taxond.settings import Settings
 from taxond.status import live_workers, read_backlog, status_of
-from taxond.store.backup import restore_backup, verify_backup, write_backup
+from taxond.store.backup import is_backup, restore_backup, verify_backup, write_backup
 from taxond.store.check import check_counts
 from taxond.store.connection import Store
 from taxond.store.models import read_manifest
@@ -38,6 +38,8 @@ def backup(settings: Settings, arguments: Namespace) -> None:
     path = Path(arguments.file)
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise TaxondError(f"cannot write {path}; name a file in a folder that exists")
+    if path.exists() and path.stat().st_size and not is_backup(path):
+        raise TaxondError(f"{path} exists and is no taxond backup; name a new file to write to")
     with progress("backing up"):
         header = write_backup(Store(settings), path)
     say(f"saved {header.learned_pages} learned pages and {len(header.taxonomy.nodes)} nodes to {path}")

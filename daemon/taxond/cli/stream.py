@@ -14,13 +14,15 @@ from taxond.kafka.reader import read_records
 from taxond.kafka.submit import native_headers, page_message
 from taxond.kafka.topics import Topics
 from taxond.settings import Settings
-from taxond_core.errors import BadRecord
+from taxond_core.errors import BadRecord, counted
 from taxond_core.page import Page
 
 
 def feed(settings: Settings, arguments: Namespace) -> int:
-    sources = Sources()
-    say(f"sent {sum(map(len, send_files(settings, arguments.files, sources)))} pages to {settings.pages_topic}")
+    sources, sent, labelled = Sources(), 0, 0
+    for pages in send_files(settings, arguments.files, sources):
+        sent, labelled = sent + len(pages), labelled + sum(bool(page.labels) for page in pages)
+    say(f"sent {counted(sent, 'page')} to {settings.pages_topic}, {labelled or 'none'} with labels")
     return sources.exit_status()
 
 

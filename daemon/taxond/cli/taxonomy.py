@@ -10,6 +10,7 @@ from functools import partial
 
 from taxond.cli.terminal import confirm, say
 from taxond.kafka.topics import Topics
+from taxond.logs import printable
 from taxond.settings import Settings
 from taxond.startup import begin_if_new
 from taxond.store.connection import StateMissing, Store
@@ -17,6 +18,7 @@ from taxond.store.counts import read_sizes
 from taxond.store.taxonomy import TaxonomyCopy
 from taxond.taxonomy_files import read_taxonomy, write_taxonomy
 from taxond_core import taxonomy_edits as edits
+from taxond_core.errors import counted
 from taxond_core.taxonomy import Taxonomy
 
 _SHOWN_OF_A_KIND = 20
@@ -48,7 +50,7 @@ def apply_edit(settings: Settings, change: Callable[[Taxonomy], Taxonomy], dry_r
         # Workers may have grown the taxonomy while the question was open. Only a different edit is shown again.
         if (outline := [change[:2] for change in changes]) != shown:
             shown = outline
-            _show(changes, everything=dry_run)
+            _show(changes, dry_run)
             if dry_run or not changes:
                 return
             only_adds = all(
@@ -56,7 +58,7 @@ def apply_edit(settings: Settings, change: Callable[[Taxonomy], Taxonomy], dry_r
             )
             confirm("Apply these changes?", confirmed or only_adds)
         if copy.save(after):
-            say(f"done: the taxonomy has {len(after)} nodes")
+            say(f"done: the taxonomy has {counted(len(after), 'node')}")
             return
         before = copy.catch_up()
 
@@ -78,12 +80,16 @@ def _edit_of(arguments: Namespace) -> Callable[[Taxonomy], Taxonomy]:
             return partial(edits.delete, label=arguments.node)
 
 
-def _show(changes: list[edits.Change], everything: bool) -> None:
+def _show(changes: list[edits.Change], dry_run: bool) -> None:
+    """A dry run's list is its result, so it is whole and goes to standard output."""
     seen = Counter[str]()
     for kind, node, detail in changes:
         seen[kind] += 1
-        if everything or seen[kind] <= _SHOWN_OF_A_KIND:
-            say(f"{kind:<9} {node}" + f": {detail}" * bool(detail))
+        line = f"{kind:<9} {node}" + f": {detail}" * bool(detail)
+        if dry_run:
+            print(printable(line))
+        elif seen[kind] <= _SHOWN_OF_A_KIND:
+            say(line)
     say(", ".join(f"{count} {kind}" for kind, count in seen.items() if kind != "closed") or "no node changes")
-    if not everything and max(seen.values(), default=0) > _SHOWN_OF_A_KIND:
+    if not dry_run and max(seen.values(), default=0) > _SHOWN_OF_A_KIND:
         say("--dry-run lists every change")

@@ -12,12 +12,14 @@ from taxond.formats.times import standard_time
 from taxond_core.errors import BadRecord, TaxondError
 from taxond_core.page import Page
 
+_SUBCATEGORY = "subcategory"
 # Other names for a column. The first that a table has counts, and only if no column has the field's own name.
 _ALIASES = {
     "url": ("link", "address", "uri", "pageurl"),
     "text": ("content", "body"),
     "description": ("summary", "metadescription"),
     "labels": ("label", "categories", "category", "topics", "topic", "class"),
+    _SUBCATEGORY: ("subtopic", "subclass"),
 }
 _CONTENT = {"title", "description", "text", "html", "labels", "deleted", "gone"}
 _FLAGS = {
@@ -31,6 +33,7 @@ def page_header(source: Source, message_format: Format) -> Header | None:
     fields = {plain_name(field): field for field in message_format.fields}
     if message_format.name != NATIVE:
         return find_header(source, fields.get)
+    fields.setdefault(_SUBCATEGORY, _SUBCATEGORY)
     aliases = {alias: field for field, names in _ALIASES.items() for alias in names}
     if (header := find_header(source, (aliases | fields).get)) is None:
         return None
@@ -75,6 +78,10 @@ def read_fasttext(source: Source) -> Iterator[Row]:
 def _typed(cells: dict[str, Any], message_format: Format) -> dict[str, Any]:
     if (labels := message_format.labels_at or "labels") in cells:
         cells[labels] = split_list(cells[labels])
+        if message_format.name == NATIVE and (below := split_list(cells.pop(_SUBCATEGORY, ""))):
+            if len(cells[labels]) != 1:
+                raise BadRecord("bad_label", "a subcategory needs exactly one category; write whole paths instead")
+            cells[labels] = [f"{cells[labels][0]}/{name}" for name in below]
     if message_format.name == NATIVE:
         if "fetched_at" in cells:
             cells["fetched_at"] = standard_time(cells["fetched_at"])

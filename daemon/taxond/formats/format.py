@@ -20,7 +20,7 @@ class Format:
     """taxond's own record. The methods raise BadRecord, and nothing else."""
 
     def __init__(self, name: str = NATIVE, labels_at: str | None = None) -> None:
-        self.name, self.labels_at = name, labels_at
+        self.name, self.labels_at, self.has_labels = name, labels_at, True
         # The fields that a table's columns may be named after.
         self.fields: tuple[str, ...] = (*Page.__struct_fields__, *filter(None, [labels_at]))
 
@@ -59,6 +59,7 @@ class MappedFormat(Format):
     def __init__(self, name: str, field_map: FieldMap) -> None:
         super().__init__(name, field_map.labels if isinstance(field_map.labels, str) else None)
         self._map, self._paths = field_map, field_map.paths()
+        self.has_labels = bool(field_map.labels)
         self.fields = tuple(path for paths in self._paths.values() for path in paths)
 
     def convert(self, message: Any) -> list[Page]:

@@ -30,10 +30,14 @@ class PageName(msgspec.Struct):
     url: str | None = None
 
 
-class Accepted(msgspec.Struct):
-    """The pages are on the input topic. Answers change with the next refresh."""
+class Accepted(msgspec.Struct, omit_defaults=True):
+    """The pages are on the input topic. Answers change with the next refresh.
+
+    `unknown` lists those that came without content and that taxond has not learned, which may mean a wrong id.
+    """
 
     ids: list[str]
+    unknown: list[str] = []
 
 
 @route("POST", "/v1/classify")
@@ -66,7 +70,9 @@ def label(api: Api, body: Pages) -> Accepted:
             raise BadRecord("bad_label", f"the page {reading.id!r} has no labels; to forget a page, use /v1/forget")
         resolve_labels(reading, taxonomy)
     ids = [reading.id for reading in readings]
-    queued = {page.id: page for page in find_unsure(api.store, [r.id for r in readings if not r.has_content])}
+    bare = [reading.id for reading in readings if not reading.has_content]
+    queued = {page.id: page for page in find_unsure(api.store, bare)}
+    unknown = _unknown(api, [id_ for id_ in bare if id_ not in queued])
     api.submit(
         [
             msgspec.structs.replace(queued[id_], labels=page.labels, fetched_at=page.fetched_at)
@@ -76,12 +82,18 @@ def label(api: Api, body: Pages) -> Accepted:
         ]
     )
     drop_unsure(api.store, ids)
-    return Accepted(ids)
+    return Accepted(ids, unknown)
 
 
 @route("POST", "/v1/forget", 202)
 def forget(api: Api, body: PageName) -> Accepted:
     """Forget a page: its labels, its words and its counts."""
     page = Page(body.id, body.url, deleted=True)
+    accepted = Accepted([page_id(page)], _unknown(api, [page_id(page)]))
     api.submit([page])
-    return Accepted([page_id(page)])
+    return accepted
+
+
+def _unknown(api: Api, ids: list[str]) -> list[str]:
+    records = read_pages(api.store, ids).records
+    return [id_ for id_ in ids if not records.get(id_, UNKNOWN).words]

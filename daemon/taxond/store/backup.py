@@ -80,6 +80,14 @@ def write_backup(store: Store, path: Path) -> Header:
     return header
 
 
+def is_backup(path: Path) -> bool:
+    try:
+        with gzip.open(path) as file:
+            return b'"taxond_backup"' in file.read(100)
+    except (gzip.BadGzipFile, zlib.error, EOFError):
+        return False
+
+
 def verify_backup(path: Path) -> Header:
     """Read the whole file, so that nothing is deleted for the sake of a damaged one."""
     try:

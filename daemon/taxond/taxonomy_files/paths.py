@@ -14,6 +14,9 @@ from taxond_core.errors import BadRecord, TaxondError
 from taxond_core.taxonomy import Node
 
 _NUMBERED = re.compile(r"(\d+)\s+[-–]\s+(.+)")
+_BULLET = re.compile(r"^[-*•] +")
+_ARROW = re.compile(r"\s+(?:-+>|=>|>>|[→›»])\s+")
+_CELLS = re.compile(r"[,;](?! )")
 _SLASH = re.compile(r"(?<!\\)/")
 
 
@@ -63,6 +66,7 @@ def add_node(nodes: dict[str, Node], node: Node) -> None:
 
 def split_paths(paths: Sequence[str]) -> list[tuple[str, ...]]:
     """The names on each path. They are parted by ">" if any path has " > ", or if ">" is the commoner sign."""
+    paths = [_ARROW.sub(" > ", path) for path in paths]
     if any(" > " in path for path in paths) or sum((">" in path) - ("/" in path) for path in paths) > 0:
         return [clean_names(path.split(">")) for path in paths]
     return [clean_names(name.replace("\\/", "/") for name in _SLASH.split(path)) for path in paths]
@@ -84,9 +88,12 @@ def read_path_list(source: Source) -> list[Node]:
                 raise TaxondError(
                     f"{source.name}:{number}: not a path; a table needs a header with id, parent and name"
                 )
+            path = _BULLET.sub("", path)
             # A spreadsheet quotes a cell that holds a comma.
             paths.append(path[1:-1].replace('""', '"') if path[0] == path[-1] == '"' else path)
             indents.add(len(line) - len(line.lstrip()))
+    if paths and (paths[0].startswith("<") or all(map(_CELLS.search, paths))):
+        raise TaxondError(f"{source.name} is no list of paths; a table needs a header with id, parent and name")
     numbered = [found for path in paths if (found := _NUMBERED.fullmatch(path))]
     if 2 * len(numbered) > len(paths):
         # Lines above the first id are a title.

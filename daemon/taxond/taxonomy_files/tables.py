@@ -17,6 +17,7 @@ _COLUMNS = {
     "description": re.compile(r"description|definition"),
 }
 _LEVEL = re.compile(r"(?:tier|level|l)(\d\d?)")
+_SUBLEVEL = re.compile(r"((?:sub)+)(?:category|topic)")
 # What databases write for a root's parent.
 _NO_PARENT = {"0", "-1", "-", "null", "none", "n/a", "na", "nan", "\\n"}
 
@@ -24,6 +25,9 @@ _NO_PARENT = {"0", "-1", "-", "null", "none", "n/a", "na", "nan", "\\n"}
 def taxonomy_header(source: Source) -> Header | None:
     """The header, if the file has one. A path list whose first node is called "Topic" has none."""
     header = find_header(source, _field_of)
+    if header and "2" in header.known and header.known.isdisjoint(("1", "parent")):
+        # The "Category" beside a "Subcategory" is the first level.
+        header = header._replace(fields=["1" if field == "name" else field for field in header.fields])
     return header if header and (len(header.known) > 1 or (header.known == {"path"} and header.line == 1)) else None
 
 
@@ -79,4 +83,6 @@ def _synonyms(row: dict[str, str]) -> tuple[str, ...]:
 def _field_of(title: str) -> str | None:
     if level := _LEVEL.fullmatch(title):
         return level[1]
+    if level := _SUBLEVEL.fullmatch(title):
+        return str(1 + level[1].count("sub"))
     return next((field for field, names in _COLUMNS.items() if names.fullmatch(title)), None)
