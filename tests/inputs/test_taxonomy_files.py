@@ -96,6 +96,8 @@ def test_rdf_xml_in_its_only_language(write):
         ("t.md", "- Arts\n  - History\n", "indented outline"),
         ("t.txt", "Arts,History\nArts,Film\n", "no list of paths"),
         ("t.html", "<html><title>Arts</title>\n</html>", "no list of paths"),
+        ("t.txt", "Arts/History\nARTS/Film\n", "both 'Arts' and 'ARTS'"),
+        ("t.csv", "Tier 1,Tier 2\nArts,Film\nArts,film\n", "both 'Arts > Film' and 'Arts > film'"),
         ("t.txt", "\n", "no nodes"),
         ("t.jsonl", '{"id": "a"}', r"t\.jsonl:1: not a node"),
         ("t.ttl", TURTLE[:-20], "not valid Turtle"),

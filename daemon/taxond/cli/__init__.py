@@ -16,6 +16,7 @@ def main() -> None:
     arguments = build_parser().parse_args()
     # taxond's matrices are small or sparse, and idle BLAS threads only burn processor time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         settings = load_settings(vars(arguments), os.environ, arguments.config)
         configure_logs(settings.log_format, settings.log_level)

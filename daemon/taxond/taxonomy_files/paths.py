@@ -72,6 +72,14 @@ def split_paths(paths: Sequence[str]) -> list[tuple[str, ...]]:
     return [clean_names(name.replace("\\/", "/") for name in _SLASH.split(path)) for path in paths]
 
 
+def check_spellings(file: str, paths: Sequence[tuple[str, ...]]) -> None:
+    """Without ids, nothing says whether "Arts" and "ARTS" are one node or two."""
+    spellings: dict[str, str] = {}
+    for path in {" > ".join(names[:depth]): None for names in paths for depth in range(1, len(names) + 1)}:
+        if (first := spellings.setdefault(unicodedata.normalize("NFKC", path).casefold(), path)) != path:
+            raise TaxondError(f"{file} has both {first!r} and {path!r}; spell them alike, or give each node an id")
+
+
 def clean_names(names: Iterable[str]) -> tuple[str, ...]:
     return tuple([clean for name in names if (clean := " ".join(unicodedata.normalize("NFC", name).split()))])
 
@@ -105,6 +113,7 @@ def read_path_list(source: Source) -> list[Node]:
     names = split_paths(paths)
     if len(indents) > 1 and 2 * sum(len(path) == 1 for path in names) > len(names):
         raise TaxondError(f"{source.name} looks like an indented outline; write each node's whole path, as 'A > B'")
+    check_spellings(source.name, names)
     return nodes_on_paths(map(PathEntry, names))
 
 

@@ -4,7 +4,7 @@ import re
 
 from taxond.files.source import Source
 from taxond.files.tables import Header, find_header, split_list, table_rows, whole_number
-from taxond.taxonomy_files.paths import PathEntry, add_node, clean_names, nodes_on_paths, split_paths
+from taxond.taxonomy_files.paths import PathEntry, add_node, check_spellings, clean_names, nodes_on_paths, split_paths
 from taxond_core.errors import BadRecord, TaxondError
 from taxond_core.taxonomy import Node
 
@@ -55,6 +55,8 @@ def read_table(source: Source, header: Header) -> list[Node]:
     for (line, _), names in zip(rows, paths, strict=True):
         if not names:
             raise TaxondError(f"{source.name}:{line}: the row has no path; fill it in, or remove the row")
+    if "id" not in header.known:
+        check_spellings(source.name, paths)
     return nodes_on_paths(
         PathEntry(names, row.get("id"), _synonyms(row), row.get("description", ""))
         for (_, row), names in zip(rows, paths, strict=True)
