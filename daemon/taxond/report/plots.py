@@ -12,7 +12,7 @@ def line_plot(
     title: str, x_name: str, lines: Mapping[str, Sequence[tuple[float, float]]], diagonal: bool = False
 ) -> str:
     """Both axes start at 0. Values on the y axis are shares."""
-    x_end = max([1.0, *(x for points in lines.values() for x, _ in points)])
+    x_end = 1.0 if diagonal else max([x for points in lines.values() for x, _ in points], default=0) or 1.0
 
     def place(x: float, y: float) -> tuple[float, float]:
         return round(_LEFT + x / x_end * _WIDTH, 1), round(_TOP + (1 - y) * _HEIGHT, 1)
