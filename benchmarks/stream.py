@@ -49,6 +49,12 @@ def other_worker(deployment, name, pages, *model):
         process.kill()
 
 
+def print_accuracy(order, deployment, test):
+    answers = deployment.answers()
+    right, error, *_ = judge([answers[page["id"]] for page in test], test)
+    print(f"dmoz-topics, {order}: precision at 1 {right:.3f}, calibration error {error:.3f}")
+
+
 def main(data):
     train, test = load(data, "dmoz-topics", "train"), load(data, "dmoz-topics", "test")
     loads = {"dmoz-topics": unlabelled(test) * 12, "modern-html": modern_html(data) * 3}
@@ -64,10 +70,12 @@ def main(data):
         until(lambda: worker.status["pending_pages"] == len(test))
         deployment.send(sorted(train, key=lambda page: page["labels"]))
         deployment.settle(worker)
-        answers = deployment.answers()
-        right, error, *_ = judge([answers[page["id"]] for page in test], test)
-        print("dmoz-topics, test pages first and then the training pages sorted by label:")
-        print(f"precision at 1 {right:.3f}, calibration error {error:.3f}")
+        print_accuracy("test pages first and then the training pages sorted by label", deployment, test)
+        with bench(kafka) as shuffled:
+            shuffled.start()
+            shuffled.send(train + unlabelled(test))
+            shuffled.drain()
+            print_accuracy("shuffled training pages with the test pages right behind", shuffled, test)
 
         table("pages", "worker", "µs a page", "peak MB")
         for name, pages in loads.items():
