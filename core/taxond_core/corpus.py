@@ -2,10 +2,12 @@
 
 import struct
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -60,7 +62,7 @@ class Outline:
         self.number = {node_id: number for number, node_id in enumerate(self.ids)}
         nodes = [taxonomy.nodes[node_id] for node_id in self.ids]
         count = len(nodes)
-        parents = incidence([[self.number[parent] for parent in node.parents] for node in nodes], count)
+        parents = incidence([node.parents for node in nodes], self.number)
         self.first_parent = np.array([self.number[n.parents[0]] if n.parents else -1 for n in nodes], np.int64)
         self.inner = np.bincount(parents.indices, minlength=count) > 0
         self.declared = np.array([not node.grown for node in nodes], bool)
@@ -71,7 +73,8 @@ class Outline:
         names = [node.name.casefold() for node in nodes]
         shared = [name for name, uses in Counter(names).items() if uses >= _FACET_NODES]
         facet = {name: number for number, name in enumerate(shared)}
-        self.facets = incidence([[facet[name]] if name in facet else [] for name in names], len(facet))
+        alone = {name: (name,) for name in shared}
+        self.facets = incidence([alone.get(name, ()) for name in names], facet)
         self.node_keys = np.fromiter(map(_hash, self.ids), np.uint64, count)
         self.facet_keys = np.fromiter(map(_hash, shared), np.uint64, len(shared)) + np.uint64(2)
 
@@ -80,8 +83,9 @@ class Outline:
 
     def nodes_of(self, label_sets: Sequence[tuple[str, ...]]) -> Sparse:
         """Label sets by nodes."""
-        labels = map(self.taxonomy.current_labels, label_sets)
-        return incidence([sorted(map(self.number.__getitem__, ids)) for ids in labels], len(self.ids))
+        if not all(map(self.number.__contains__, chain.from_iterable(label_sets))):
+            label_sets = list(map(self.taxonomy.current_labels, label_sets))
+        return incidence(label_sets, self.number)
 
 
 @dataclass
@@ -169,11 +173,13 @@ def _units(outline: Outline, labels: Sparse, pages: Array) -> tuple[Sparse, Unit
     return paths, units, keys
 
 
-def incidence(rows: Sequence[Sequence[int]], width: int) -> Sparse:
-    """A boolean matrix with the given columns set in each row."""
-    columns = np.array([column for row in rows for column in row], np.int32)
+def incidence(rows: Sequence[Sequence[Any]], number: Mapping[Any, int]) -> Sparse:
+    """A boolean matrix with the given items set in each row. `number` gives each item its column."""
+    columns = np.fromiter(map(number.__getitem__, chain.from_iterable(rows)), np.int32)
     starts = offsets(np.fromiter(map(len, rows), np.int64, len(rows))).astype(np.int32)
-    return sparse.csr_array((np.ones(len(columns), bool), columns, starts), shape=(len(rows), width))
+    matrix = sparse.csr_array((np.ones(len(columns), bool), columns, starts), shape=(len(rows), len(number)))
+    matrix.sort_indices()
+    return matrix
 
 
 def column_counts(matrix: Sparse) -> Array:

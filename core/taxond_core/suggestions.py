@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from taxond_core.answers import Answerer, Placement
-from taxond_core.corpus import column_counts, incidence
+from taxond_core.corpus import column_counts
 from taxond_core.kernel import Array
 from taxond_core.models.base import Sparse
 from taxond_core.text.stop_words import stop_words_for
@@ -79,7 +79,7 @@ def _spherical_k_means(vectors: Sparse, count: int) -> tuple[Array, Array]:
     centres = vectors[seeds].toarray()
     for _ in range(_ROUNDS):
         cluster = np.asarray((vectors @ centres.T).argmax(axis=1))
-        centres = (incidence(cluster[:, None].tolist(), len(seeds)).T @ vectors).toarray()
+        centres = (cluster == np.arange(len(seeds))[:, None]) @ vectors
         centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-9
     return cluster, centres
 
