@@ -62,6 +62,13 @@ def _bucket(hashed: Any, buckets: Any) -> Any:
 
 
 @inline
+def _table_of(table_starts: Array, unit: Any) -> Any:
+    """Where the unit's table starts, and how many buckets it has."""
+    first = np.uint64(table_starts[np.uint64(unit)])
+    return first, (np.uint64(table_starts[np.uint64(unit + 1)]) - first) // np.uint64(_BUCKET_SLOTS)
+
+
+@inline
 def _padded(width: int) -> int:
     """Vector loops take 32 entries a turn, and whatever is left over one by one."""
     return (width + 31) // 32 * 32
@@ -245,9 +252,12 @@ def margins_of(rows: Rows, weights: Weights, starts: Array, units: Array) -> Arr
                 factors[count] = rows.values[at] * rare.scales[feature]
                 count += np.uint64(common[feature] != 0)
         for at in range(np.uint64(starts[page]), np.uint64(starts[page + 1])):
-            unit = np.uint64(units[at])
-            first, margin = np.uint64(table_starts[unit]), sums[unit] - np.float32(1)
-            buckets = (np.uint64(table_starts[unit + np.uint64(1)]) - first) // np.uint64(_BUCKET_SLOTS)
+            # The tables are far larger than the cache, so a later unit's buckets are fetched ahead.
+            first, buckets = _table_of(table_starts, units[min(np.int64(at) + 2, starts[page + 1] - 1)])
+            for entry in range(count):
+                prefetch(tables, np.int64(first + _bucket(hashes[entry], buckets)))
+            first, buckets = _table_of(table_starts, units[at])
+            margin = sums[np.uint64(units[at])] - np.float32(1)
             for entry in range(count if buckets else np.uint64(0)):
                 bucket, match = first + _bucket(hashes[entry], buckets), np.uint32(_VALUE_STEPS)
                 for slot in range(_BUCKET_SLOTS):
