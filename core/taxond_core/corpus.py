@@ -139,7 +139,7 @@ def training_set(corpus: Corpus, outline: Outline) -> TrainingSet:
     portrait_labels = sparse.eye_array(len(outline.ids), dtype=bool, format="csr")[portrayed]
     portrait_keys = np.fromiter(map(xxh3_64_intdigest, portraits), np.uint64) ^ outline.node_keys[portrayed]
     return TrainingSet(
-        np.array([*map(itemgetter(0), entries), b""], object)[rows].tolist() + portraits,
+        [entries[row][0] for row in rows.tolist()] + portraits,
         sparse.vstack([labels, portrait_labels], format="csr"),
         np.concatenate([identity[rows], np.zeros(len(portrayed), np.uint64)]),
         np.concatenate([content[rows], portrait_keys]),

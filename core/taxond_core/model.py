@@ -49,22 +49,21 @@ class Model(msgspec.Struct, frozen=True, eq=False):
             parts.append(decide(cues, self.calibration, self.units, alive, threshold))
         return Ranking(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def to_bytes(self) -> bytearray:
+    def to_bytes(self) -> memoryview:
         """Every array's data, then a MessagePack description that points into it, then that description's length."""
-        data = bytearray()
+        parts: list[Array] = []
 
         def append(array: Array) -> Any:
-            data.extend(bytes(-len(data) % _ALIGNMENT))
-            start = len(data)
-            data.extend(array.ravel().view(np.uint8).data)
+            start = sum(map(len, parts))
+            parts.extend((array.ravel().view(np.uint8), np.zeros(-array.nbytes % _ALIGNMENT, np.uint8)))
             return array.dtype.str, array.shape, start
 
         description = msgspec.msgpack.encode(self, enc_hook=append)
-        data += description + len(description).to_bytes(8)
-        return data
+        # NumPy copies without the GIL, so the stream goes on meanwhile.
+        return np.concatenate([*parts, np.frombuffer(description + len(description).to_bytes(8), np.uint8)]).data
 
     @staticmethod
-    def from_bytes(data: bytearray) -> "Model":
+    def from_bytes(data: bytearray | memoryview) -> "Model":
         """The arrays are views of `data`, so loading takes no second copy."""
 
         def view(_: type, place: Any) -> Array:

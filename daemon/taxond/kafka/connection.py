@@ -55,7 +55,6 @@ def new_consumer(settings: Settings, **options: Any) -> Any:
             allow_auto_create_topics=False,
             metrics_enabled=False,
             fetch_max_bytes=8 * 2**20,
-            fetch_max_wait_ms=300,
             max_partition_fetch_bytes=2 * 2**20,
             max_poll_records=1000,
         )

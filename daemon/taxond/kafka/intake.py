@@ -119,6 +119,7 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
             metadata_max_age_ms=30_000,
         )
         workarounds.keep_joining(consumer)
+        workarounds.drain_before_fetching(consumer)
         consumer.subscribe([*settings.input_formats, settings.pending_topic], listener=self)
         return consumer
 

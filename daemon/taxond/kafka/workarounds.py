@@ -15,6 +15,16 @@ def keep_joining(consumer: Any) -> None:
     coordinator.need_rejoin = lambda: coordinator.rejoining or need_rejoin()
 
 
+def drain_before_fetching(consumer: Any) -> None:
+    """A response that lands just before a fetch leaves it only the idle partitions, for which it waits in vain."""
+    fetcher, send = consumer._fetcher, consumer._fetcher._send_fetches_async
+
+    async def send_if_drained() -> Any:
+        return [] if fetcher._completed_fetches else await send()
+
+    fetcher._send_fetches_async = send_if_drained
+
+
 def is_joining(consumer: Any) -> bool:
     return bool(consumer._coordinator.need_rejoin())
 

@@ -58,7 +58,7 @@ def publish(
     store: Store, holder: str, model: "Model", manifest: Manifest, replaces: Manifest | None
 ) -> Manifest | None:
     """The manifest as published, or None if the lease was lost."""
-    data, upload = memoryview(model.to_bytes()), store.upload_key()
+    data, upload = model.to_bytes(), store.upload_key()
     starts = range(0, len(data), _PIECE_BYTES)
     with store.redis() as client:
         try:
