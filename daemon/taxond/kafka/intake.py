@@ -114,7 +114,7 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
             settings,
             group_id=settings.name,
             session_timeout_ms=session_ms,
-            heartbeat_interval_ms=min(session_ms // 4, 1000),
+            heartbeat_interval_ms=min(session_ms // 4, 2000),
             max_poll_interval_ms=max(2 * session_ms, 30_000),
             metadata_max_age_ms=30_000,
         )

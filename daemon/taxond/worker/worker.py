@@ -94,7 +94,7 @@ class Worker:
         lease = self._repeat("lease", self.refresher.renew_lease, lease_seconds)
         others = [
             self._repeat("follow", self._follow, 0.5),
-            self._repeat("refresh", self.refresher.step, 0.4),
+            self._repeat("refresh", self.refresher.step, 0.5),
             self._repeat("watch kafka", self.monitor.look_at_kafka, 3),
             self._repeat("watch redis", self.monitor.look_at_redis, 3),
         ]
