@@ -117,6 +117,8 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
             heartbeat_interval_ms=min(session_ms // 4, 2000),
             max_poll_interval_ms=max(2 * session_ms, 30_000),
             metadata_max_age_ms=30_000,
+            # A fetch returns as soon as there is a record, so a long wait only makes idling cheaper.
+            fetch_max_wait_ms=1000,
         )
         workarounds.keep_joining(consumer)
         workarounds.drain_before_fetching(consumer)

@@ -16,7 +16,7 @@ from taxond_core.page import Reading
 
 log = logging.getLogger(__name__)
 
-_RECENT_ANSWERS, _SCORED_PAGES, _SAMPLES = 30, 1000, 300
+_RECENT_ANSWERS, _SCORED_PAGES, _SAMPLES = 30, 1000, 180
 # The operator is warned when this share of a run of at least this many pages is rejected.
 _REJECTED_SHARE, _RUN = 0.9, 10
 _DEAD_LETTER_LOG_SECONDS = 5

@@ -95,8 +95,8 @@ class Worker:
         others = [
             self._repeat("follow", self._follow, 0.5),
             self._repeat("refresh", self.refresher.step, 0.5),
-            self._repeat("watch kafka", self.monitor.look_at_kafka, 3),
-            self._repeat("watch redis", self.monitor.look_at_redis, 3),
+            self._repeat("watch kafka", self.monitor.look_at_kafka, 5),
+            self._repeat("watch redis", self.monitor.look_at_redis, 5),
         ]
         stopped: asyncio.Future[Any] = asyncio.create_task(stop.wait())
         ended, _ = await asyncio.wait([stopped, *stream, lease, *others], return_when=asyncio.FIRST_COMPLETED)
