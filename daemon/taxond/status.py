@@ -11,7 +11,7 @@ from taxond.settings import Settings
 from taxond.store.connection import Store, Summary
 from taxond.store.models import Manifest
 
-_SILENT_SECONDS = 10
+_SILENT_SECONDS = 15
 
 
 class Backlog(NamedTuple):
