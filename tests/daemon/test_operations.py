@@ -9,11 +9,13 @@ import pytest
 from harness import json_lines, until
 from sample_pages import TOPICS, counts_of, history, pages
 from taxond.store import pages as page_store
+from taxond.store import taxonomy as taxonomy_store
 from taxond.store.backup import restore_backup, verify_backup, write_backup
 from taxond.store.check import check_counts
 from taxond.store.counts import compact_some, counts_key
 from taxond.store.pages import read_pages, write_pages
 from taxond_core.records import PageRecord
+from taxond_core.taxonomy import Node
 
 
 def write(store, records, offsets=None):
@@ -27,6 +29,18 @@ def test_a_write_planned_on_stale_state_changes_nothing(deployment):
     write(store, {"a": PageRecord(("X",), words=b"\t\tred\t\t")})
     assert not write_pages(store, stale, {"a": PageRecord(("Y",), words=b"\t\tblue\t\t")}, [], {("t", 0): 5})
     assert (list(deployment.counts()), read_pages(store, []).offsets) == (["X"], {})
+
+
+@pytest.mark.parametrize("count", [6, 7])
+def test_a_long_list_of_nodes_is_read_in_pieces(deployment, monkeypatch, count):
+    monkeypatch.setattr(taxonomy_store, "NODES_AT_ONCE", 3)
+    store, nodes = deployment.store, [Node(f"n{number}", "name") for number in range(2 * count)]
+    store.begin()
+    copy = taxonomy_store.TaxonomyCopy(store)
+    for first in (0, count):
+        assert write_pages(store, read_pages(store, []), {}, nodes[first : first + count], {})
+        assert list(copy.catch_up().nodes.values()) == nodes[: first + count]
+    assert copy.save(copy.taxonomy)
 
 
 def test_deletions_and_count_changes_take_bounded_room(deployment, monkeypatch):

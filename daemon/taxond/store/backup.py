@@ -15,7 +15,7 @@ import msgspec
 from taxond.store.connection import Store, Summary
 from taxond.store.mirror import Mirror
 from taxond.store.pages import Stored, decode_offsets, write_pages
-from taxond.store.taxonomy import SavedTaxonomy, decode_taxonomy
+from taxond.store.taxonomy import SavedTaxonomy, TaxonomyCopy
 from taxond_core.errors import TaxondError
 from taxond_core.records import PageRecord, Version
 
@@ -51,11 +51,15 @@ def write_backup(store: Store, path: Path) -> Header:
 
     def read_the_rest(queue: Any) -> None:
         queue.hgetall(store.key("offsets")).hgetall(store.key("topics"))
-        queue.get(store.key("taxonomy")).lrange(store.key("grown"), 0, -1)
 
     records = _Records()
     snapshot = Mirror(store, records).catch_up(read_the_rest)
-    offsets, topics, taxonomy, grown = snapshot.replies
+    offsets, topics = snapshot.replies
+    # The taxonomy may be a moment newer, which is safe: it still leads every older label to a node.
+    copy = TaxonomyCopy(store)
+    taxonomy = copy.catch_up()
+    if copy.seen.lineage != snapshot.summary.lineage:
+        raise TaxondError("Redis was restarted or restored during the backup; run it again")
     header = Header(
         BACKUP_FORMAT,
         datetime.now(UTC),
@@ -63,7 +67,7 @@ def write_backup(store: Store, path: Path) -> Header:
         snapshot.summary.pages,
         [(*partition, offset) for partition, offset in decode_offsets(offsets).items()],
         {name.decode(): identity.decode() for name, identity in topics.items()},
-        SavedTaxonomy.of(decode_taxonomy(taxonomy, grown)),
+        SavedTaxonomy.of(taxonomy),
     )
     lines = (_Line(i, r.labels, r.labels_version, r.words.decode(), r.words_version, r.url) for i, r in records.items())
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:

@@ -1,8 +1,7 @@
 """The taxonomy in Redis: its last edit, then a list of the nodes that labels have grown since."""
 
-from collections.abc import Sequence
-
 import msgspec
+from msgspec.structs import replace
 
 from taxond.store.connection import UPLOAD_SECONDS, Store, Summary
 from taxond_core.taxonomy import Node, Taxonomy
@@ -18,6 +17,8 @@ class SavedTaxonomy(msgspec.Struct):
         return SavedTaxonomy(list(taxonomy.nodes.values()), taxonomy.redirects, taxonomy.imported)
 
 
+# Reading more in one command would hold Redis up.
+NODES_AT_ONCE = 10_000
 _decode_node = msgspec.json.Decoder(Node).decode
 
 
@@ -33,18 +34,20 @@ class TaxonomyCopy:
         """Become at least as new as the summary, or as Redis is now."""
         store, summary = self._store, summary or self._store.summary()
         while not (same := _same_edit(summary, self.seen)) or summary.grown > self.seen.grown:
+            first = self.seen.grown if same else 0
             with store.snapshot() as snapshot:
-                snapshot.queue.lrange(store.key("grown"), self.seen.grown if same else 0, -1)
+                snapshot.queue.lrange(store.key("grown"), first, first + NODES_AT_ONCE - 1)
                 if not same:
                     snapshot.queue.get(store.key("taxonomy"))
-            summary = snapshot.summary
+            summary, grown = snapshot.summary, snapshot.replies[0]
             if not same:
-                self.taxonomy = decode_taxonomy(snapshot.replies[1], snapshot.replies[0])
-            elif _same_edit(summary, self.seen):
-                self.taxonomy.grow(map(_decode_node, snapshot.replies[0]))
-            else:
+                saved = msgspec.json.decode(snapshot.replies[1] or b"{}", type=SavedTaxonomy)
+                self.taxonomy = Taxonomy(saved.nodes, saved.redirects, saved.imported)
+            elif not _same_edit(summary, self.seen):
                 continue
-            self.seen = summary
+            self.taxonomy.grow(map(_decode_node, grown))
+            complete = len(grown) < NODES_AT_ONCE
+            self.seen = summary if complete else replace(summary, grown=min(summary.grown, first + len(grown)))
         return self.taxonomy
 
     def save(self, edited: Taxonomy) -> bool:
@@ -53,13 +56,6 @@ class TaxonomyCopy:
         with store.redis() as client:
             client.set(upload, msgspec.json.encode(SavedTaxonomy.of(edited)), ex=UPLOAD_SECONDS)
         return bool(store.run("edit", self.seen.epoch, self.seen.edits, self.seen.grown, upload))
-
-
-def decode_taxonomy(saved: bytes | None, grown: Sequence[bytes]) -> Taxonomy:
-    parts = msgspec.json.decode(saved or b"{}", type=SavedTaxonomy)
-    taxonomy = Taxonomy(parts.nodes, parts.redirects, parts.imported)
-    taxonomy.grow(map(_decode_node, grown))
-    return taxonomy
 
 
 def _same_edit(one: Summary, other: Summary) -> bool:
