@@ -10,6 +10,7 @@ from benchmarks.common import cpu_seconds, load, row, table
 from benchmarks.operations import seconds
 
 from harness import taxond, write_lines
+from sample_pages import warc_record
 from taxond.files import read_rows
 from taxond.formats import NATIVE, load_format
 from taxond.taxonomy_files import read_taxonomy
@@ -30,10 +31,9 @@ def write_text(path, lines):
     return path
 
 
-def warc_record(page):
+def fetched(page):
     block = f"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n\r\n<p>{page['text']}".encode()
-    headers = f"WARC-Type: response\r\nWARC-Target-URI: http://example.org/{page['id']}\r\nContent-Length: {len(block)}"
-    return gzip.compress(f"WARC/1.0\r\n{headers}\r\n\r\n".encode() + block + b"\r\n\r\n")
+    return gzip.compress(warc_record("response", f"http://example.org/{page['id']}", block))
 
 
 def page_files(folder, pages):
@@ -44,7 +44,7 @@ def page_files(folder, pages):
     for number, (_, text, label) in enumerate(cells):
         write_text(folder / "tree" / label / f"{number}.txt", [text])
     yield "folder", folder / "tree"
-    (warc := folder / "pages.warc.gz").write_bytes(b"".join(map(warc_record, pages)))
+    (warc := folder / "pages.warc.gz").write_bytes(b"".join(map(fetched, pages)))
     yield "WARC", warc
     numbers = {label: number for number, label in enumerate({label for *_, label in cells})}
     write_text(folder / "curlie/rdf-Top-s.tsv", (f"{number}\t{label}\t1\t\t\t" for label, number in numbers.items()))

@@ -49,6 +49,12 @@ def history(count, seed):
         )[0]
 
 
+def warc_record(kind, url, block, content_type="application/http; msgtype=response"):
+    headers = f"WARC-Type: {kind}\r\nWARC-Target-URI: {url}\r\nWARC-Date: 2026-04-17T08:30:00Z\r\n"
+    headers += f"Content-Type: {content_type}\r\nContent-Length: {len(block)}\r\n"
+    return f"WARC/1.0\r\n{headers}\r\n".encode() + block + b"\r\n\r\n"
+
+
 def trained(given, **options):
     classifier = Classifier(**options)
     classifier.learn(given)

@@ -83,9 +83,7 @@ class Outline:
 
     def nodes_of(self, label_sets: Sequence[tuple[str, ...]]) -> Sparse:
         """Label sets by nodes."""
-        if not all(map(self.number.__contains__, chain.from_iterable(label_sets))):
-            label_sets = list(map(self.taxonomy.current_labels, label_sets))
-        return incidence(label_sets, self.number)
+        return incidence(list(map(self.taxonomy.current_labels, label_sets)), self.number)
 
 
 @dataclass

@@ -8,6 +8,7 @@ import tracemalloc
 import pytest
 from xopen import xopen
 
+from sample_pages import warc_record
 from taxond.files import read_rows, total_bytes
 from taxond.formats import load_format
 from taxond_core import limits
@@ -33,12 +34,6 @@ def pages(*arguments):
 
 def outcomes(path):
     return [(row.line, row.page.id if isinstance(row.page, Page) else row.page.cause) for row in rows(path)]
-
-
-def warc_record(kind, url, block, content_type="application/http; msgtype=response"):
-    headers = f"WARC-Type: {kind}\r\nWARC-Target-URI: {url}\r\nWARC-Date: 2026-04-17T08:30:00Z\r\n"
-    headers += f"Content-Type: {content_type}\r\nContent-Length: {len(block)}\r\n"
-    return f"WARC/1.0\r\n{headers}\r\n".encode() + block + b"\r\n\r\n"
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,13 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import product
-from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
 from taxond.cli.sources import Sources
-from taxond.cli.terminal import print_json, progress, say
+from taxond.cli.terminal import file_to_write, print_json, progress, say
 from taxond.formats import load_format
 from taxond.report.page import html_report
 from taxond.report.tables import SECTIONS, rows
@@ -31,9 +30,8 @@ def evaluate(settings: Settings, arguments: Namespace) -> int:
         raise TaxondError("--repeats must be 1 or more, and --test-share between 0 and 1")
     if arguments.stream and arguments.by_host:
         raise TaxondError("a stream has no two sides to keep hosts on; leave out --stream or --by-host")
-    if arguments.report and not Path(arguments.report).parent.is_dir():
-        raise TaxondError(f"cannot write {arguments.report}; name a file in a folder that exists")
-    if arguments.report and Path(arguments.report).suffix.lower() not in (".html", ".htm"):
+    report = file_to_write(arguments.report) if arguments.report else None
+    if report and report.suffix.lower() not in (".html", ".htm"):
         raise TaxondError(f"--report names the file to write, and {arguments.report} does not end in .html")
     given = read_taxonomy(arguments.taxonomy) if arguments.taxonomy else None
     complete = Taxonomy() if given is None else given.copy()
@@ -67,8 +65,8 @@ def evaluate(settings: Settings, arguments: Namespace) -> int:
     method += ", by host" * arguments.by_host
     method = f"{len(pages)} labelled pages, {results[0].test_pages} asked, threshold {settings.threshold}; {method}."
     _print(results, method, arguments.json)
-    if arguments.report:
-        Path(arguments.report).write_text(html_report(results, method), "utf-8")
+    if report:
+        report.write_text(html_report(results, method), "utf-8")
     return sources.exit_status()
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from taxond.cli.terminal import confirm, print_json, progress, say, wants_json
+from taxond.cli.terminal import confirm, file_to_write, print_json, progress, say, wants_json
 from taxond.kafka.topics import Topics
 from taxond.logs import printable
 from taxond.settings import Settings
@@ -35,9 +35,7 @@ def status(settings: Settings, arguments: Namespace) -> None:
 
 
 def backup(settings: Settings, arguments: Namespace) -> None:
-    path = Path(arguments.file)
-    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
-        raise TaxondError(f"cannot write {path}; name a file in a folder that exists")
+    path = file_to_write(arguments.file)
     if path.exists() and path.stat().st_size and not is_backup(path):
         raise TaxondError(f"{path} exists and is no taxond backup; name a new file to write to")
     with progress("backing up"):

@@ -1,4 +1,4 @@
-"""Talking to the person at the terminal: progress, questions, times and answers."""
+"""Talking to the person at the terminal: progress, questions, times, files and answers."""
 
 import re
 import sys
@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -43,6 +44,14 @@ def confirm(question: str, already: bool) -> None:
     print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise TaxondError("nothing was changed")
+
+
+def file_to_write(name: str) -> Path:
+    """Checked ahead, so that long work is not done for nothing."""
+    path = Path(name)
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise TaxondError(f"cannot write {path}; name a file in a folder that exists")
+    return path
 
 
 def unix_time(when: str) -> float:

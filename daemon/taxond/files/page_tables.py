@@ -78,11 +78,11 @@ def read_fasttext(source: Source) -> Iterator[Row]:
 def _typed(cells: dict[str, Any], message_format: Format) -> dict[str, Any]:
     if (labels := message_format.labels_at or "labels") in cells:
         cells[labels] = split_list(cells[labels])
-        if message_format.name == NATIVE and (below := split_list(cells.pop(_SUBCATEGORY, ""))):
+    if message_format.name == NATIVE:
+        if labels in cells and (below := split_list(cells.pop(_SUBCATEGORY, ""))):
             if len(cells[labels]) != 1:
                 raise BadRecord("bad_label", "a subcategory needs exactly one category; write whole paths instead")
             cells[labels] = [f"{cells[labels][0]}/{name}" for name in below]
-    if message_format.name == NATIVE:
         if "fetched_at" in cells:
             cells["fetched_at"] = standard_time(cells["fetched_at"])
         for flag in cells.keys() & ("deleted", "gone"):

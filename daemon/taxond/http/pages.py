@@ -89,9 +89,10 @@ def label(api: Api, body: Pages) -> Accepted:
 def forget(api: Api, body: PageName) -> Accepted:
     """Forget a page: its labels, its words and its counts."""
     page = Page(body.id, body.url, deleted=True)
-    accepted = Accepted([page_id(page)], _unknown(api, [page_id(page)]))
+    ids = [page_id(page)]
+    unknown = _unknown(api, ids)
     api.submit([page])
-    return accepted
+    return Accepted(ids, unknown)
 
 
 def _unknown(api: Api, ids: list[str]) -> list[str]:

@@ -47,7 +47,7 @@ class _Records(dict[str, PageRecord]):
 
 
 def write_backup(store: Store, path: Path) -> Header:
-    """The file holds the state of one moment, and appears only when it is complete."""
+    """The file holds the pages and offsets of one moment, and appears only when it is complete."""
 
     def read_the_rest(queue: Any) -> None:
         queue.hgetall(store.key("offsets")).hgetall(store.key("topics"))
@@ -57,7 +57,7 @@ def write_backup(store: Store, path: Path) -> Header:
     offsets, topics = snapshot.replies
     # The taxonomy may be a moment newer, which is safe: it still leads every older label to a node.
     copy = TaxonomyCopy(store)
-    taxonomy = copy.catch_up()
+    taxonomy = copy.catch_up(snapshot.summary)
     if copy.seen.lineage != snapshot.summary.lineage:
         raise TaxondError("Redis was restarted or restored during the backup; run it again")
     header = Header(
