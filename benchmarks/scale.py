@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections import Counter
+from statistics import median
 
 from benchmarks import service
 from benchmarks.common import bench, kafka_server, load, peak_megabytes, row, table
@@ -33,40 +34,54 @@ def copies(data, part, count):
         ]
 
 
+def load_copies(data, deployment, worker):
+    """Returns one of the pages."""
+    started, sent = time.perf_counter(), 0
+    for pages in copies(data, "train", COPIES):
+        deployment.send(pages)
+        sent += len(pages)
+    until(lambda: deployment.summary().pages == sent, 3600)
+    row("pages and nodes", f"{sent}, {deployment.summary().nodes}")
+    row("loading, with the fits that came meanwhile, s", f"{time.perf_counter() - started:.0f}")
+    until(lambda: (status := worker.status)["model_pages"] == sent and not status["model_stale"], 3600)
+    return pages[0]
+
+
+def full_fit(deployment, worker):
+    (patcher,) = until(lambda: len(worker.fitters) == 1 and worker.fitters)
+    row("memory of the fitter between full fits, MB", f"{patcher.memory_info().rss / 2**20:.0f}")
+    fitter = service.start_full_fit(deployment, worker, service.LEAF)
+    waits = service.corrections_until_next_base(deployment, worker)
+    slow = f"{sum(wait > 2.5 for wait in waits)} of {len(waits)} over 2.5"
+    row("a correction during a full fit, median and longest, s", f"{median(waits):.2f}, {max(waits):.2f}; {slow}")
+    row("a full fit, with reading Redis, s", f"{manifest_in(deployment.summary()).fit_seconds:.0f}")
+    row("peak memory of the fitter, MB", f"{peak_megabytes(fitter.pid):.0f}")
+    row("peak memory of the worker that loaded and changed bases, MB", f"{peak_megabytes(worker.process.pid):.0f}")
+
+
+def fresh_worker(deployment, page):
+    started, second = time.perf_counter(), deployment.start()
+    until(lambda: second.status["model"])
+    assert second.call("/v1/classify", {"text": page["text"]})["ranking"]
+    row("from a second worker's start to its first answer, s", f"{time.perf_counter() - started:.1f}")
+    until(lambda: second.metric("taxond_indexed_pages") >= deployment.summary().pages, 600)
+    row("and to its having the whole index, s", f"{time.perf_counter() - started:.1f}")
+    service.views(second, page)
+    print(f"\nPeak memory of that worker: {peak_megabytes(second.process.pid):.0f} MB")
+
+
 def main(data):
     with kafka_server() as kafka, bench(kafka) as deployment:
-        worker, started, sent = deployment.start(), time.perf_counter(), 0
-        for pages in copies(data, "train", COPIES):
-            deployment.send(pages)
-            sent += len(pages)
-        until(lambda: deployment.summary().pages == sent, 3600)
+        worker = deployment.start()
         table("figure", "value")
-        row("pages and nodes", f"{sent}, {deployment.summary().nodes}")
-        row("loading, with the fits that came meanwhile, s", f"{time.perf_counter() - started:.0f}")
-        until(lambda: (status := worker.status)["model_pages"] == sent and not status["model_stale"], 3600)
+        page = load_copies(data, deployment, worker)
         service.redis_figures(deployment)
-
-        (patcher,), base = until(lambda: len(worker.fitters) == 1 and worker.fitters), manifest_in(deployment.summary())
-        fitter = service.start_full_fit(deployment, worker, service.LEAF)
-        time.sleep(5 * COPIES)
-        row(
-            "from a label to a changed answer during a full fit, longest, s",
-            f"{max(service.corrections(deployment, worker, 'c')):.2f}",
-        )
-        assert manifest_in(deployment.summary()).maker == base.maker, "the fit ended before the corrections did"
-        row("memory of the fitter that patches meanwhile, MB", f"{patcher.memory_info().rss / 2**20:.0f}")
-        until(lambda: not worker.status["model_stale"], 3600)
-        row("a full fit, with reading Redis, s", f"{manifest_in(deployment.summary()).fit_seconds:.0f}")
-        row("peak memory of the fitter, MB", f"{peak_megabytes(fitter.pid):.0f}")
+        row("the slowest Redis command so far", service.slowest_redis_command(deployment))
+        full_fit(deployment, worker)
         service.rest(deployment, worker)
         row("a sweep of the directory, s", f"{(sweep := deployment.sweep()).finished_at - sweep.started_at:.0f}")
         service.correction_costs(deployment, worker)
-
-        started, second = time.perf_counter(), deployment.start()
-        until(lambda: second.status["model"])
-        row("from a second worker's start to ready with the model, s", f"{time.perf_counter() - started:.1f}")
-        until(lambda: second.metric("taxond_indexed_pages") >= sent, 600)
-        service.views(second, pages[0])
-        print(f"\nPeak memory of that worker: {peak_megabytes(second.process.pid):.0f} MB")
+        fresh_worker(deployment, page)
         service.commands(deployment, ["status"], ["history"])
         print(f"\nSlowest Redis command: {service.slowest_redis_command(deployment)}")
+        print(f"Peak memory of Redis: {peak_megabytes(deployment.redis.process.pid):.0f} MB")

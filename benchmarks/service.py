@@ -71,6 +71,14 @@ def corrections(deployment, worker, tag, wait_for_answer=True):
     return waits
 
 
+def corrections_until_next_base(deployment, worker):
+    """One a second through a whole full fit, and for a while after the workers have switched to its base."""
+    maker, waits = manifest_in(deployment.summary()).maker, []
+    while manifest_in(deployment.summary()).maker == maker:
+        waits += corrections(deployment, worker, f"c{len(waits)}x")
+    return waits + corrections(deployment, worker, "d")
+
+
 def correction_costs(deployment, worker):
     waits = corrections(deployment, worker, "a")
     row("from a label to a changed answer, median and longest, s", f"{np.median(waits):.2f}, {max(waits):.2f}")
@@ -114,8 +122,10 @@ def redis_figures(deployment):
 
 
 def slowest_redis_command(deployment):
-    slow = [(entry["duration"] / 1000, entry["command"][:64]) for entry in deployment.client.slowlog_get(-1)]
-    return "{:.0f} ms ({})".format(*max(slow)) if slow else "under 10 ms"
+    """Redis times a command by the wall clock, so this includes any wait for a core."""
+    slow = sorted((entry["duration"] / 1000, entry["command"][:64]) for entry in deployment.client.slowlog_get(-1))
+    over = sum(milliseconds > 100 for milliseconds, _ in slow)
+    return "{:.0f} ms ({}); {} took over 100 ms".format(*slow[-1], over) if slow else "under 10 ms"
 
 
 def views(worker, page):

@@ -6,6 +6,7 @@ from itertools import count
 from os import PathLike
 from typing import TYPE_CHECKING, Self, cast
 
+from taxond_core.arrays.memory import without_collections
 from taxond_core.assembly import new_answerer, new_learner
 from taxond_core.counts.word_counts import WordCounts, count_changes
 from taxond_core.errors import TaxondError
@@ -94,6 +95,7 @@ class Classifier:
         """The model of the last refresh."""
         return self.answerer.model
 
+    @without_collections()
     def learn(self, pages: Iterable[AnyPage]) -> None:
         """Learn, relabel or forget, as each page says. A bad page raises BadRecord, and then none is learned.
 
@@ -125,6 +127,7 @@ class Classifier:
         ids = [page_ids] if isinstance(page_ids, str) else page_ids
         self.learn(Reading(id_ if page_key(id_) in self._states else canonical_url(id_), deleted=True) for id_ in ids)
 
+    @without_collections()
     def refresh(self, full: bool = False, progress: Callable[[int, int], None] | None = None) -> None:
         """Bring the model up to date with what has been learned.
 

@@ -1,4 +1,4 @@
-"""What the compiled hot loops share: their decorator, array types and hash table."""
+"""What the compiled hot loops share: their decorators, their array type and a few helpers."""
 
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
@@ -60,25 +60,6 @@ def offsets(lengths: Any) -> Array:
 def row_numbers(starts: Array) -> Array:
     """The row of each entry in a flat array."""
     return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-
-
-def empty_table(entries: int) -> Array:
-    """An open-addressing table from non-zero hashes to numbers, with room for this many."""
-    return np.zeros((1 << (entries * 3 // 2 + 1).bit_length(), 2), np.uint64)
-
-
-@inline
-def home_slot(table: Array, key: Any) -> Any:
-    return (key >> np.uint64(8)) & np.uint64(len(table) - 1)
-
-
-@inline
-def slot_of(table: Array, key: Any) -> Any:
-    """Where the key is in the table, or else the empty slot where it belongs."""
-    slot = home_slot(table, key)
-    while table[slot, 0] != key and table[slot, 0] != 0:
-        slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
-    return slot
 
 
 @inline

@@ -13,7 +13,7 @@ import taxond_core.classifier
 from sample_pages import TOPICS, hard_pages, pages, precision_on, text, topic_of, trained
 from taxond_core import Classifier
 from taxond_core.arrays.sparse import from_scipy
-from taxond_core.models.linear.postings import add_margins, pack_weights
+from taxond_core.models.linear.weights import add_margins, pack_weights
 from taxond_core.models.options import MEASURES, MODELS
 from taxond_core.pages.page import Reading
 from taxond_core.ranking.answers import Answerer
@@ -118,6 +118,22 @@ def test_a_model_of_blurbs_is_less_sure_of_a_whole_page_that_touches_on_everythi
     assert model.shortlist(words)[0].margins.values.max() < unguarded.shortlist(words)[0].margins.values.max() - 0.1
 
 
+def packed(weights):
+    runs = [from_scipy(sparse.csr_array(run)) for run in np.array_split(weights, 3)]
+    return pack_weights([run._replace(values=(run.values * 1000).astype(np.int16)) for run in runs], 0.001, 60)
+
+
+def test_the_tables_of_common_features_keep_their_large_weights_and_invent_few():
+    chance = np.random.default_rng(0)
+    weights = chance.normal(size=(1000, 60)) * (chance.random((1000, 60)) < 0.5)
+    margins = from_scipy(sparse.csr_array(np.ones((60, 1000))))
+    add_margins(from_scipy(sparse.eye_array(60)), packed(weights), margins)
+    errors = np.abs(margins.values.reshape(60, 1000).T - 1 - weights)
+    assert packed(weights).is_common.all()
+    assert (errors[np.abs(weights) > 1] < 0.07).mean() > 0.98
+    assert (errors[weights == 0] < 1e-6).mean() > 0.98
+
+
 @pytest.mark.parametrize("units", [5, 32, 33, 400])
 def test_packed_weights_give_the_margins_of_the_exact_ones(units):
     chance = np.random.default_rng(units)
@@ -126,7 +142,7 @@ def test_packed_weights_give_the_margins_of_the_exact_ones(units):
     given = chance.random((20, 60)) * (chance.random((20, 60)) < 0.1)
 
     margins = from_scipy(sparse.csr_array(np.ones((20, units))))
-    add_margins(from_scipy(sparse.csr_array(given)), pack_weights(from_scipy(sparse.csr_array(weights)), 60), margins)
+    add_margins(from_scipy(sparse.csr_array(given)), packed(weights), margins)
     assert margins.values == pytest.approx((given @ weights.T + 1).ravel(), abs=0.04)
 
 
@@ -195,7 +211,7 @@ def test_many_nodes_that_share_words_are_told_apart():
         {"id": f"{node}-{n}", "text": words(node), "labels": [f"N{node}"]} for node in range(400) for n in range(3)
     ]
     classifier = trained(given)
-    assert classifier.model.scorer.weights.common.any()
+    assert classifier.model.scorer.weights.is_common.any()
     answers = classifier.classify({"text": words(node)} for node in range(400))
     assert [answer.ranking[0].id for answer in answers] == [f"N{node}" for node in range(400)]
 

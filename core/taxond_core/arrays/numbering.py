@@ -1,14 +1,17 @@
-"""Gives hashed features dense numbers."""
+"""Gives 64-bit hashes dense numbers, through an open-addressing table beside the array of the keys.
+
+A slot of the table is 32 bits, and 0 if it is empty. Its low bits hold a key's number plus 1. The bits to spare are
+from the key, so that most other keys are passed over without being read.
+"""
 
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 
-from taxond_core.kernel import Array, empty_table, home_slot, inline, kernel, prefetch, slot_of
+from taxond_core.kernel import Array, inline, kernel, prefetch
 
-_NO_KEY = np.uint64(1)
 _LOOK_AHEAD = 12
 
 
@@ -23,7 +26,7 @@ class Numbering(msgspec.Struct, eq=False, dict=True):
 
     def numbers_of(self, keys: Array) -> Array:
         """Each key's number, or -1."""
-        return look_up(self._table, keys)
+        return look_up(self._table, self.keys, keys)
 
     def ready(self) -> Self:
         """Make the table now, so that no look-up has to wait for it."""
@@ -32,7 +35,16 @@ class Numbering(msgspec.Struct, eq=False, dict=True):
 
     def only(self, kept: Array) -> "Numbering":
         """The same numbers for the kept keys, and none for the others."""
-        return Numbering(np.where(kept, self.keys, _NO_KEY))
+        return _Subset(self.keys, self, np.append(kept, False))
+
+
+class _Subset(Numbering, eq=False):
+    whole: Numbering
+    is_kept: Array
+
+    def numbers_of(self, keys: Array) -> Array:
+        numbers = self.whole.numbers_of(keys)
+        return np.where(self.is_kept[numbers], numbers, -1)
 
 
 def number(keys: Array) -> tuple[Array, Array]:
@@ -47,43 +59,68 @@ def number(keys: Array) -> tuple[Array, Array]:
 
 
 def lookup_table(distinct: Array, room: int = 0) -> Array:
-    table = empty_table(max(room, len(distinct)))
-    _fill(table, distinct)
+    """A table of these keys, which has room for so many in all."""
+    table = np.zeros(1 << (max(room, len(distinct)) * 2).bit_length(), np.uint32)
+    enter(table, distinct, np.arange(len(distinct)))
     return table
 
 
 @inline
-def _look_ahead(table: Array, keys: Array, index: int) -> None:
-    prefetch(table, 2 * np.int64(home_slot(table, keys[min(index + _LOOK_AHEAD, len(keys) - 1)])))
+def _home(table: Array, key: Any) -> Any:
+    return (key >> np.uint64(8)) & np.uint64(len(table) - 1)
+
+
+@inline
+def _tag(table: Array, key: Any) -> Any:
+    return (key >> np.uint64(32)) & ~np.uint64(len(table) - 1)
+
+
+@inline
+def find(table: Array, distinct: Array, key: Any) -> tuple[Any, Any]:
+    """The key's slot and its number, or else the empty slot where it belongs and -1."""
+    slot, tag, size = _home(table, key), _tag(table, key), np.uint64(len(table))
+    while table[slot]:
+        counted = np.uint64(table[slot]) ^ tag
+        if counted < size and distinct[counted - np.uint64(1)] == key:
+            return slot, np.int64(counted) - 1
+        slot = (slot + np.uint64(1)) & (size - np.uint64(1))
+    return slot, np.int64(-1)
+
+
+@inline
+def _look_ahead(table: Array, distinct: Array, keys: Array, index: int) -> None:
+    prefetch(table, np.int64(_home(table, keys[min(index + 2 * _LOOK_AHEAD, len(keys) - 1)])))
+    entry = table[_home(table, keys[min(index + _LOOK_AHEAD, len(keys) - 1)])]
+    prefetch(distinct, np.int64(entry & np.uint64(len(table) - 1)) - 1)
 
 
 @kernel
-def look_up(table: Array, keys: Array) -> Array:
+def look_up(table: Array, distinct: Array, keys: Array) -> Array:
     """Each key's number, or -1."""
     numbers = np.empty(len(keys), np.int32)
     for index in range(len(keys)):
-        _look_ahead(table, keys, index)
-        numbers[index] = np.int64(table[slot_of(table, keys[index]), 1]) - 1
+        _look_ahead(table, distinct, keys, index)
+        numbers[index] = find(table, distinct, keys[index])[1]
     return numbers
 
 
 @kernel
-def _fill(table: Array, distinct: Array) -> None:
-    for index in range(len(distinct)):
-        _look_ahead(table, distinct, index)
-        slot = slot_of(table, distinct[index])
-        table[slot, 0], table[slot, 1] = distinct[index], index + 1
+def enter(table: Array, distinct: Array, numbers: Array) -> None:
+    """Enter the keys that have these numbers. Of two equal keys, the later one is found."""
+    for index, own in enumerate(numbers):
+        prefetch(table, np.int64(_home(table, distinct[numbers[min(index + _LOOK_AHEAD, len(numbers) - 1)]])))
+        table[find(table, distinct, distinct[own])[0]] = _tag(table, distinct[own]) | np.uint64(own + 1)
 
 
 @kernel
 def _number(keys: Array, first: int, count: int, table: Array, distinct: Array, numbers: Array) -> tuple[int, int]:
     for index in range(first, len(keys)):
-        _look_ahead(table, keys, index)
-        slot = slot_of(table, keys[index])
-        if table[slot, 0] == 0:
-            if count * 4 >= len(table) * 3:
+        _look_ahead(table, distinct, keys, index)
+        slot, found = find(table, distinct, keys[index])
+        if found < 0:
+            if count * 8 >= len(table) * 5:
                 return index, count
-            table[slot, 0], table[slot, 1], distinct[count] = keys[index], count + 1, keys[index]
-            count += 1
-        numbers[index] = table[slot, 1] - 1
+            table[slot], distinct[count] = _tag(table, keys[index]) | np.uint64(count + 1), keys[index]
+            found, count = count, count + 1
+        numbers[index] = found
     return len(keys), count

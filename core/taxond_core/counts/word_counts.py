@@ -1,7 +1,7 @@
 """Per-node word counts. They are kept at the node that a page was filed in."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from contextlib import suppress
 from itertools import chain
 from zlib import crc32
@@ -13,6 +13,7 @@ from taxond_core.arrays.threads import on_all_cores, stretches
 from taxond_core.counts.tally import NO_SPELLINGS, OCCURRENCES, PAGES, Tally, sum_groups, tally_counts, tally_pages
 from taxond_core.kernel import offsets
 from taxond_core.pages.examples import Example
+from taxond_core.text.stop_words import mark_always_silent
 
 COUNTS_FORMAT = 2
 # Small enough for the arrays in between to stay in the processor's cache.
@@ -44,6 +45,8 @@ class WordCounts(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 NO_COUNTS = WordCounts()
+# Counts that stand for their sum. Reading them one after the other costs less than summing them first.
+Parts = Sequence[WordCounts]
 _decode = msgspec.msgpack.Decoder(tuple[int, WordCounts]).decode
 
 
@@ -71,23 +74,34 @@ def total(added: Iterable[WordCounts], removed: Iterable[WordCounts] = ()) -> Wo
     return totals([(list(added), list(removed))])[0]
 
 
-def totals(groups: Sequence[tuple[Collection[WordCounts], Collection[WordCounts]]]) -> list[WordCounts]:
+def totals(groups: Sequence[tuple[Parts, Parts]]) -> list[WordCounts]:
     """Many sums in one call, which is far quicker than a call for each."""
 
     def add_up(stretch: slice) -> list[WordCounts]:
         some = groups[stretch]
         sums = _signed_sums(tally_of(list(chain.from_iterable(chain.from_iterable(some)))), some)
         return [
-            WordCounts(sum([part.size for part in added]) - sum([part.size for part in removed]), *rest)
+            WordCounts(size_of(added) - size_of(removed), *rest)
             for (added, removed), rest in zip(some, sums, strict=True)
         ]
 
     return _in_pieces(add_up, [sum([len(part.spellings) for part in added]) for added, _ in groups])
 
 
-def pieces_of(counts: Sequence[WordCounts]) -> list[slice]:
+def pieces_of(nodes: Sequence[Parts]) -> list[slice]:
     """Cuts many nodes' counts into runs that are good to read at once."""
-    return stretches(offsets([len(part.spellings) for part in counts]), 4 * _BYTES_AT_ONCE)
+    return stretches(offsets([sum([len(part.spellings) for part in parts]) for parts in nodes]), _BYTES_AT_ONCE)
+
+
+def tally_of_parts(nodes: Sequence[Parts]) -> Tally:
+    """Each node is one member, which has a word once for each of its parts that has it. Silent words are marked."""
+    text, tokens, numbers = tally_of(list(chain.from_iterable(nodes)))
+    mark_always_silent(tokens)
+    return Tally(text, tokens._replace(starts=tokens.starts[offsets(list(map(len, nodes)))]), numbers)
+
+
+def size_of(parts: Parts) -> int:
+    return sum([part.size for part in parts])
 
 
 def _signed_sums(tally: Tally, groups: Sequence[tuple[Sized, Sized]]) -> list[tuple[int, bytes, bytes]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from taxond_core.arrays.numbering import Numbering
 from taxond_core.arrays.sparse import transposed
-from taxond_core.counts.word_counts import NO_COUNTS, WordCounts, count_groups, totals
+from taxond_core.counts.word_counts import Parts, count_groups, totals
 from taxond_core.kernel import Array
 from taxond_core.models.outline import Outline
 from taxond_core.models.training import TrainingSet, identities, text_key
@@ -33,8 +33,8 @@ class Revision(NamedTuple):
     units: Units  # after the step
     # The nodes that gained or lost rows, with their counts before and after.
     nodes: Array
-    counts_before: list[WordCounts]
-    counts_after: list[WordCounts]
+    counts_before: list[Parts]
+    counts_after: list[Parts]
     rows: "Rows"
 
 
@@ -54,7 +54,7 @@ class Rows:
         """Take in the changed pages, and the nodes that the outline has waiting."""
         outline, old_nodes = self._outline, len(self._outline.nodes)
         growth = outline.grow(self._units)
-        self._counts += [NO_COUNTS] * (len(outline.nodes) - old_nodes)
+        self._counts += [()] * (len(outline.nodes) - old_nodes)
         added, removed = self._replace({key: (outline.numbers_of(e.labels), e.words) for key, e in pages.items()})
 
         units = self._units.grown([growth])
@@ -114,7 +114,7 @@ class Rows:
                     self._new_rows[node].append(number)
         return added, removed
 
-    def _recount(self, added: list[Row], removed: list[Row]) -> tuple[Array, list[WordCounts], list[WordCounts]]:
+    def _recount(self, added: list[Row], removed: list[Row]) -> tuple[Array, list[Parts], list[Parts]]:
         groups: defaultdict[int, tuple[list[bytes], list[bytes]]] = defaultdict(lambda: ([], []))
         for side, rows in enumerate((added, removed)):
             for row in rows:
@@ -122,7 +122,8 @@ class Rows:
                     groups[node][side].append(row.words)
         nodes = sorted(groups)
         before, changes = [self._counts[node] for node in nodes], count_groups([groups[node] for node in nodes])
-        after = totals([(parts, ()) for parts in zip(before, changes, strict=True)])
+        sums = totals([((*parts, change), ()) for parts, change in zip(before, changes, strict=True)])
+        after: list[Parts] = [(counts,) for counts in sums]
         for node, counts in zip(nodes, after, strict=True):
             self._counts[node] = counts
         return np.array(nodes, np.int32), before, after

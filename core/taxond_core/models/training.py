@@ -10,7 +10,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from taxond_core.arrays.sparse import Matrix, Sparse, from_lists, stacked, transposed
-from taxond_core.counts.word_counts import NO_COUNTS, WordCounts, count_groups, totals
+from taxond_core.counts.word_counts import Parts, WordCounts, count_groups, size_of, totals
 from taxond_core.kernel import Array
 from taxond_core.models.options import ModelOptions
 from taxond_core.models.outline import Outline
@@ -34,14 +34,14 @@ class TrainingSet:
     identity: Array  # a hash of each row's key
     is_page: Array
     # Each node's word counts, with its text. They are the only source of statistics about single words.
-    counts: list[WordCounts]
+    counts: list[Parts]
     declared: Array  # for each node, whether it stands without pages
     units: Units
 
     @cached_property
     def size(self) -> int:
         """The number of pages by the counts, where a page counts once for each of its nodes."""
-        return sum([max(node.size, 0) for node in self.counts])
+        return sum([max(size_of(parts), 0) for parts in self.counts])
 
     @cached_property
     def tokens(self) -> Tokens:
@@ -62,14 +62,14 @@ class TrainingSet:
         emptied = (filed > 0) & (lost == filed) & ~self.declared
         return np.asarray(held | (~self.is_page & emptied[self.labels.columns[self.labels.starts[:-1]]]))
 
-    def counts_of(self, chosen: Array) -> list[WordCounts]:
+    def counts_of(self, chosen: Array) -> list[Parts]:
         """Each node's counts of just these rows."""
         rows = np.flatnonzero(chosen)
         by_node = transposed(self.labels.take(rows), len(self.counts))
         nodes = np.flatnonzero(np.diff(by_node.starts)).tolist()
         groups = [([self.words[row] for row in rows[by_node.row(node)].tolist()], ()) for node in nodes]
         found = dict(zip(nodes, count_groups(groups), strict=True))
-        return [found.get(node, NO_COUNTS) for node in range(len(self.counts))]
+        return [(found[node],) if node in found else () for node in range(len(self.counts))]
 
     def units_without(self, absent: Array) -> Units:
         return self.units._replace(pages=np.maximum(self.units.pages - self._pages_by_node(absent & self.is_page), 0))
@@ -85,7 +85,7 @@ class TrainingSet:
             labels=self.labels.take(rows),
             identity=self.identity[rows],
             is_page=self.is_page[rows],
-            counts=totals([([own], [lost]) for own, lost in zip(self.counts, self.counts_of(absent), strict=True)]),
+            counts=[(left,) for left in totals(list(zip(self.counts, self.counts_of(absent), strict=True)))],
             units=self.units_without(absent),
         )
 
@@ -107,8 +107,11 @@ class Trainer:
     def __init__(self, options: ModelOptions, data: TrainingSet) -> None:
         self.options, self.data = options, data
 
-    def fit(self, absent: Array) -> Scorer:
-        """A scorer that knows nothing of the `absent` rows, and is asked only about them. The last call has none."""
+    def fit(self, absent: Array, is_last_trial: bool = False) -> Scorer:
+        """A scorer that knows nothing of the `absent` rows, and is asked about them once. The last call has none.
+
+        The trial before that call may do its work too.
+        """
         raise NotImplementedError
 
     def patcher(self, scorer: Scorer) -> Patcher | None:
@@ -132,7 +135,7 @@ def training_set(pages: Mapping[bytes, Example], counts: Mapping[str, WordCounts
     for stored_id, stored in counts.items():
         for node in outline.numbers_of((stored_id,)):
             parts[node].append(stored)
-    sizes = np.array([max(sum([part.size for part in parts[node]]), 0) for node in range(node_count)], np.int32)
+    sizes = np.array([max(size_of(parts[node]), 0) for node in range(node_count)], np.int32)
     declared = np.array([not node.grown for node in outline.nodes], bool)
     described = np.flatnonzero(declared | (np.bincount(labels.columns, minlength=node_count) > 0)).tolist()
     texts, text_keys = [outline.node_texts[n] for n in described], [text_key(outline, n) for n in described]
@@ -146,7 +149,7 @@ def training_set(pages: Mapping[bytes, Example], counts: Mapping[str, WordCounts
         labels,
         np.concatenate([identity[rows], identities(text_keys)]),
         np.arange(labels.height) < len(rows),
-        totals([(parts[node], ()) for node in range(node_count)]),
+        [tuple(parts[node]) for node in range(node_count)],
         declared,
         outline.lay_out(labels.to_scipy(node_count).astype(bool), sizes),
     )

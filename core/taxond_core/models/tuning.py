@@ -43,6 +43,8 @@ class Profiles(NamedTuple):
     least_share: float = 0.1
     # A page is a negative example for this many of its nearest nodes, and for the units above them.
     rivals: int = 14
+    # A full fit finds them by the features that are at least this much as telling as the page's most telling one.
+    telling_share: float = 0.15
 
 
 class Solver(NamedTuple):
@@ -56,7 +58,7 @@ class Solver(NamedTuple):
     smallest_dual: float = 0.03
     smallest_weight: float = 0.035
     passes: int = 4
-    # A fit goes on from the one before, with fewer passes, if that lacked no more than this share of the pages.
+    # The last trial goes on to be the whole fit, with fewer passes, if it lacked no more than this share of the pages.
     warm_share: float = 0.12
     warm_passes: int = 2
 

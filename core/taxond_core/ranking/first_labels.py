@@ -35,7 +35,8 @@ def unit_doubts(data: TrainingSet, doubt: float) -> Array:
     excess = (by_unit @ units.pages) / max(units.pages.sum(), 1) - (by_unit @ nodes.astype(int)) / nodes.sum()
     node_excess = np.maximum.reduceat(excess[units.paths.columns], units.paths.starts[:-1])
     excess = np.where(units.node >= 0, node_excess[units.node], excess)
-    words = by_unit @ np.where(units.pages > 0, np.maximum([node.words for node in data.counts], 0), 0)
+    node_words = [sum([part.words for part in parts]) for parts in data.counts]
+    words = by_unit @ np.where(units.pages > 0, np.maximum(node_words, 0), 0)
     doubts = np.clip(doubt * excess / tuned.full_excess, 0, 1) * -np.expm1(-words / tuned.telling_words)
     return np.asarray(doubts, np.float32)
 

@@ -31,14 +31,15 @@ def fit_base(trainer: Trainer, outline: Outline, stem_rarity: Array, threshold: 
     doubt = doubt_of(data)
     doubts = unit_doubts(data, doubt)
 
-    def model_without(absent: Array) -> Model:
+    def model_without(absent: Array, is_last_trial: bool = False) -> Model:
         units, choices = data.units_without(absent), len(data.words) - pages
-        return Model(pages, choices, node_ids, units, names, trainer.fit(absent), cautious(), doubts)
+        return Model(pages, choices, node_ids, units, names, trainer.fit(absent, is_last_trial), cautious(), doubts)
 
     slices, trials = list(_held_out_slices(data)), []
     for held in slices:
         rows = np.flatnonzero(held)
-        shortlist, signals = model_without(data.absent_with(held)).shortlist([data.words[row] for row in rows])
+        model = model_without(data.absent_with(held), held is slices[-1])
+        shortlist, signals = model.shortlist([data.words[row] for row in rows])
         trials.append(Trial(shortlist, signals, data.label_matrix[rows] @ data.path_matrix))
     model, fitted = at_once(lambda: model_without(np.zeros_like(data.is_page)), lambda: calibrate(trials, data.units))
     model = replace(model, calibration=hedged(fitted, cautious(), doubt))

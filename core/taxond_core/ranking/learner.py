@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from taxond_core.arrays.memory import give_back_memory
 from taxond_core.counts.word_counts import WordCounts
 from taxond_core.kernel import Array
 from taxond_core.models import tuning
@@ -72,6 +73,8 @@ class Learner:
         patching = (Rows(data, outline), patcher) if (patcher := trainer.patcher(self.model.scorer)) else None
         self._base = _Base(len(self.examples), len(outline.nodes), outline, rarity, patching)
         self.model = replace(self.model, pages=len(self.examples))
+        del trainer
+        give_back_memory()
         return self.model
 
     def patch(self, taxonomy: Taxonomy) -> Patch | None:

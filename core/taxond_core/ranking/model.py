@@ -23,7 +23,7 @@ from taxond_core.ranking.signals import signals_of
 from taxond_core.text.stop_words import marked_tokens
 
 # Changes whenever a published model would be read differently. A model of another format is simply fitted again.
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 # Small enough for the arrays between the stages to stay in the processor's cache.
 _PAGES_AT_ONCE = 256
 # Says which of some nodes may be answered. It is also asked about -1, which is no node.

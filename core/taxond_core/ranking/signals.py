@@ -1,13 +1,14 @@
 """The evidence for each shortlisted node."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
 from taxond_core.arrays.sparse import Sparse, row_sums
-from taxond_core.arrays.threads import on_all_cores
+from taxond_core.arrays.threads import cores, on_all_cores
 from taxond_core.counts.tally import PAGES
-from taxond_core.counts.word_counts import WordCounts, pieces_of, tally_of
+from taxond_core.counts.word_counts import Parts, pieces_of, size_of, tally_of
 from taxond_core.kernel import Array, inline, kernel
 from taxond_core.models.scoring import Shortlist
 from taxond_core.models.tuning import Signals
@@ -22,15 +23,19 @@ MARGIN, ANCESTORS, PARENT, FACET, HAS_FACET, AFFINITY, SIZE, EMPTY, NAME, NAMES_
 _BUCKETS = 1 << 17
 
 
-def stem_rarity(counts: Sequence[WordCounts]) -> Array:
+def stem_rarity(counts: Sequence[Parts]) -> Array:
     """How rare the stems of each hash bucket are."""
+    pieces = pieces_of(counts)
 
-    def count(nodes: slice) -> Array:
-        _, tokens, numbers = tally_of(counts[nodes])
-        return np.bincount(_buckets(tokens.stem), np.maximum(numbers[:, PAGES], 0), _BUCKETS).astype(np.float32)
+    def count(core: int) -> Array:
+        uses = np.zeros(_BUCKETS)
+        for nodes in pieces[core :: cores()]:
+            _, tokens, numbers = tally_of(list(chain.from_iterable(counts[nodes])))
+            np.add.at(uses, _buckets(tokens.stem), np.maximum(numbers[:, PAGES], 0.0))
+        return uses
 
-    uses = np.sum(on_all_cores(count, pieces_of(counts)), axis=0)
-    return np.asarray(np.log1p(max(sum([node.size for node in counts]), 1) / (uses + 1)))
+    uses = np.sum(on_all_cores(count, range(cores())), axis=0)
+    return np.asarray(np.log1p(max(sum(map(size_of, counts)), 1) / (uses + 1)))
 
 
 def names_of(node_texts: Sequence[bytes], rarity: Array) -> Sparse:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import stopwordsiso
 
-from taxond_core.arrays.numbering import look_up, lookup_table
-from taxond_core.kernel import Array, kernel, slot_of
+from taxond_core.arrays.numbering import find, look_up, lookup_table
+from taxond_core.kernel import Array, kernel
 from taxond_core.text.tokens import FIELD_MASK, NUMBER, SILENT, Tokens, tokenize
 from taxond_core.text.words import URL, split_texts
 
@@ -37,7 +37,8 @@ _SAMPLE_WORDS = 200_000
 
 
 class _Lists(NamedTuple):
-    table: Array  # from a word's hash to its number, counted from 1; the English words come first
+    table: Array
+    words: Array  # their hashes, the English words first
     english_words: int
     starts: Array  # for each word, its run in `languages`
     languages: Array
@@ -61,7 +62,7 @@ def stop_words_for(tokens: Tokens) -> Array:
     sample = tokens.word[:: len(tokens.word) // _SAMPLE_WORDS + 1]
     words, uses = np.unique(sample, return_counts=True)
     lists = list(_published_lists().values())
-    is_listed = look_up(_lists().table, words) >= 0
+    is_listed = look_up(_lists().table, _lists().words, words) >= 0
     is_listed |= np.isin(words, _published_lists()["en"], assume_unique=True)
     words, uses = words[is_listed], uses[is_listed]
     covered = np.array([np.isin(words, stop_list, assume_unique=True) for stop_list in lists])
@@ -75,7 +76,7 @@ def stop_words_for(tokens: Tokens) -> Array:
 @kernel
 def _mark(tokens: Tokens, lists: _Lists, smallest_cover: float) -> None:
     token_starts, words, _, flags = tokens
-    table, english_words, starts, languages, language_count = lists
+    table, listed, english_words, starts, languages, language_count = lists
     cover = np.zeros(language_count, np.int64)
     foreign, numbers = np.empty(len(words), np.int64), np.empty(len(words), np.int64)
     for page in range(len(token_starts) - 1):
@@ -83,7 +84,7 @@ def _mark(tokens: Tokens, lists: _Lists, smallest_cover: float) -> None:
         for at in range(token_starts[page], token_starts[page + 1]):
             if flags[at] & FIELD_MASK == URL:
                 break
-            number = np.int64(table[slot_of(table, words[at]), 1])
+            number = find(table, listed, words[at])[1] + 1
             flags[at] |= SILENT * ((0 < number <= english_words) | (flags[at] & NUMBER != 0))
             foreign[found], numbers[found] = at, number
             size, found = size + 1, found + (number > english_words)
@@ -108,8 +109,8 @@ def _lists() -> _Lists:
     words, language = np.concatenate(others), np.repeat(np.arange(len(others)), [len(words) for words in others])
     distinct, uses = np.unique(words, return_counts=True)
     starts = np.concatenate([np.zeros(len(english) + 1, np.int64), np.cumsum(uses)])
-    table = lookup_table(np.concatenate([english, distinct]), room=2 * len(distinct))
-    return _Lists(table, len(english), starts, language[np.argsort(words, kind="stable")], len(others))
+    listed, languages = np.concatenate([english, distinct]), language[np.argsort(words, kind="stable")]
+    return _Lists(lookup_table(listed, room=2 * len(listed)), listed, len(english), starts, languages, len(others))
 
 
 @cache

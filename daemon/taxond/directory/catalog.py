@@ -8,6 +8,7 @@ import numpy as np
 
 from taxond.directory.entries import EntryStatus
 from taxond.directory.rows import HEAD_TYPE, SEARCH_WORDS, STATUSES, query_hashes
+from taxond.directory.slots import Slots
 from taxond.store.connection import Store
 from taxond.store.mirror import Follower
 from taxond_core.kernel import Array, kernel
@@ -38,10 +39,8 @@ class Catalog(Follower):
 
     def __init__(self, store: Store) -> None:
         super().__init__(store, "index")
-        self._slots: dict[bytes, int] = {}
-        self._keys: list[bytes] = []
-        self._free: list[int] = []
-        self._rows = np.zeros(0, _ROW_TYPE)
+        self._slots = Slots()
+        self._rows = self._room = np.zeros(0, _ROW_TYPE)
         self._status = np.zeros(0, np.uint8)
         # Pages share far fewer sets of nodes than there are pages, so each set has a number.
         self._node_set = np.zeros(0, np.int32)
@@ -57,14 +56,15 @@ class Catalog(Follower):
         return self._rows["head"]
 
     def keys(self) -> Iterable[bytes]:
-        return self._slots
+        return self.keys_at(self._slots.used)
 
     def keys_at(self, slots: Array) -> list[bytes]:
-        return [self._keys[slot] for slot in slots.tolist()]
+        return self._slots.keys_at(slots)
 
     def slots_of(self, keys: Iterable[bytes]) -> Array:
         """A page that the index lacks is left out."""
-        return np.array([self._slots[key] for key in keys if key in self._slots], np.intp)
+        slots = self._slots.find(keys)
+        return np.asarray(slots[slots >= 0], np.intp)
 
     async def read(self, work: Callable[["Catalog"], _T]) -> _T:
         """Catch up, and then run a query in a thread, while nothing changes."""
@@ -119,31 +119,27 @@ class Catalog(Follower):
         return dict(zip(STATUSES, np.bincount(self._status, minlength=_EMPTY).tolist(), strict=False))
 
     def put(self, keys: Sequence[bytes], values: Sequence[bytes | None]) -> None:
-        slots, fixed, node_sets = [], [], []
-        for key, row in dict(zip(keys, values, strict=True)).items():
-            if row is not None:
-                end = _HEAD_BYTES + 4 * row[_HEAD_BYTES - 1]
-                slots.append(self._slots[key] if key in self._slots else self._new_slot(key))
-                fixed.append(row[:end].ljust(_ROW_TYPE.itemsize, b"\0"))
-                node_sets.append(self._set_numbers.get(row[end:]) or self._new_set(row[end:]))
-            elif (slot := self._slots.pop(key, None)) is not None:
-                self._status[slot], self._keys[slot], self._rows[slot] = _EMPTY, b"", 0
-                self._free.append(slot)
-        if (lacking := len(self._keys) - len(self._rows)) > 0:
-            more = max(lacking, len(self._rows) // 4)
-            self._rows = np.concatenate([self._rows, np.zeros(more, _ROW_TYPE)])
-            self._status = np.concatenate([self._status, np.full(more, _EMPTY, np.uint8)])
-            self._node_set = np.concatenate([self._node_set, np.zeros(more, np.int32)])
+        latest, fixed, node_sets = dict(zip(keys, values, strict=True)), [], []
+        freed = self._slots.release([key for key, row in latest.items() if row is None])
+        self._status[freed], self._rows[freed] = _EMPTY, 0
+        slots = self._slots.assign([key for key, row in latest.items() if row is not None])
+        for row in filter(None, latest.values()):
+            end = _HEAD_BYTES + 4 * row[_HEAD_BYTES - 1]
+            fixed.append(row[:end].ljust(_ROW_TYPE.itemsize, b"\0"))
+            node_sets.append(self._set_numbers.get(row[end:]) or self._new_set(row[end:]))
+        if self._slots.capacity > len(self._rows):
+            self._grow(self._slots.capacity)
         rows = np.frombuffer(b"".join(fixed), _ROW_TYPE)
         self._rows[slots], self._status[slots], self._node_set[slots] = rows, rows["head"]["status"], node_sets
 
-    def _new_slot(self, key: bytes) -> int:
-        if not self._free:
-            self._free.append(len(self._keys))
-            self._keys.append(key)
-        slot = self._slots[key] = self._free.pop()
-        self._keys[slot] = key
-        return slot
+    def _grow(self, size: int) -> None:
+        if size > len(self._room):
+            # Memory that has not been written to costs nothing, and copying the rows briefly doubles them.
+            self._room = np.zeros(4 * size, _ROW_TYPE)
+            self._room[: len(self._rows)] = self._rows
+        self._rows, more = self._room[:size], size - len(self._rows)
+        self._status = np.pad(self._status, (0, more), constant_values=_EMPTY)
+        self._node_set = np.pad(self._node_set, (0, more))
 
     def _new_set(self, codes: bytes) -> int:
         number = self._set_numbers[codes] = len(self._set_numbers) + 1

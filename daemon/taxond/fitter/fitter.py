@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -15,7 +16,7 @@ from taxond.fitter.policy import Learning, RefreshPolicy
 from taxond.outage import persistently
 from taxond.settings import Settings
 from taxond.store.connection import Store, new_id
-from taxond.store.models import Manifest, checksum, drop_unused_bases, manifest_in, publish, upload_base
+from taxond.store.models import Manifest, announce, checksum, drop_unused_bases, manifest_in, publish, upload_base
 from taxond.store.quality import Fit, record_fit
 from taxond.store.summary import Summary
 from taxond.store.taxonomy import TaxonomyCopy
@@ -33,6 +34,8 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.15
 # With so few words a fit takes a moment, so it needs no second process for corrections to go on meanwhile.
 _QUICK_WORDS = 200_000
+# A worker loads a base of this size in a moment. A larger one it is given so many times the upload's time for.
+_QUICK_BYTES, _LOAD_FACTOR = 100 * 2**20, 2
 
 
 class Superseded(Exception):
@@ -114,11 +117,23 @@ class Fitter:
         )
         self._epoch, self._knowledge, self._lessons.changes = summary.epoch, summary.knowledge, 0
         self._patches = []
-        await persistently(lambda: upload_base(self._store, manifest.maker, data))
+        uploading_since = time.monotonic()
+        await persistently(partial(upload_base, self._store, manifest.maker, data))
+        del data
+        if manifest.base_bytes > _QUICK_BYTES and summary.manifest:
+            manifest = await self._let_workers_load(manifest, time.monotonic() - uploading_since)
         caught_up = await persistently(lambda: self._with_corrections(manifest))
         self._manifest = await persistently(lambda: self._publish_base(caught_up))
         self._policy.fitted(time.monotonic(), manifest.fit_seconds)
         await persistently(lambda: self._after_base(model, summary))
+
+    async def _let_workers_load(self, manifest: Manifest, upload_seconds: float) -> Manifest:
+        """Workers are not asked whether they are done. One that is not goes on with the old base until it is."""
+        await persistently(lambda: announce(self._store, self._epoch, manifest))
+        until = time.monotonic() + _LOAD_FACTOR * upload_seconds
+        caught_up = await persistently(lambda: self._with_corrections(manifest))
+        await asyncio.sleep(until - time.monotonic())
+        return caught_up
 
     async def _with_corrections(self, manifest: Manifest) -> Manifest:
         """What came during the fit shows in the model that is being served, and must not vanish with it."""

@@ -8,16 +8,23 @@ from taxond.store.mirror import Mirror, example_of
 from taxond.store.summary import Summary
 from taxond_core.counts.word_counts import NO_COUNTS, WordCounts, count_changes, sum_encoded_lists, total
 from taxond_core.pages.examples import NOTHING, Example
+from taxond_core.pages.records import PageRecord
 from taxond_core.ranking.learner import Learner
 
 
 class Lessons(Mirror[Example]):
     def __init__(self, store: Store, learner: Learner) -> None:
-        super().__init__(store, example_of)
+        super().__init__(store, self._example_of)
+        self._labels: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._learner = learner
         self._replaced: list[tuple[Example, Example]] | None = None
         # The caller sets this back when it has made a model of them.
         self.changes = 0
+
+    def _example_of(self, record: PageRecord) -> Example | None:
+        """Each record brings its own copy of its labels, so the pages of one node are made to share theirs."""
+        example = example_of(record)
+        return example and Example(self._labels.setdefault(example.labels, example.labels), example.words)
 
     def changed(self, key: bytes, before: Example | None, after: Example | None) -> None:
         self._learner.put(key, after or NOTHING)

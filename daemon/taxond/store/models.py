@@ -1,16 +1,22 @@
-"""The published model: a base in checksummed pieces, its patches, the manifest over both, and the lease."""
+"""The published model: a base in compressed pieces, its patches, the manifest over both, and the lease."""
 
+import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
+import numpy as np
+import zstandard
 from xxhash import xxh3_64_hexdigest
 
 from taxond.store.connection import SMALL_WRITES, Command, Store
 from taxond.store.summary import Summary
+from taxond_core.kernel import Array
 from taxond_core.models.options import ModelOptions
 
-# Just under a size class of Redis's allocator.
-_PIECE_BYTES = 2**20 - 256
+_PIECE_BYTES, _PIECES_AT_ONCE = 2**21, 4
+# Most of a base is 4-byte numbers, which compress to about half once like bytes stand together.
+_NUMBER_BYTES = 4
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -38,6 +44,10 @@ def manifest_in(summary: Summary) -> Manifest | None:
     return msgspec.json.decode(summary.manifest, type=Manifest) if summary.manifest else None
 
 
+def upcoming_in(summary: Summary) -> Manifest | None:
+    return msgspec.json.decode(summary.upcoming, type=Manifest) if summary.upcoming else None
+
+
 def is_stale(manifest: Manifest | None, summary: Summary) -> bool:
     return summary.knowledge != (manifest.knowledge if manifest else Summary().knowledge)
 
@@ -51,12 +61,17 @@ async def upload_base(store: Store, maker: str, data: memoryview) -> None:
     async with store.redis() as client:
         await client.sadd(store.key("bases"), maker)
         try:
-            for number, start in enumerate(range(0, len(data), _PIECE_BYTES)):
-                await client.hset(_model_key(store, maker), number, data[start : start + _PIECE_BYTES])
+            for number, piece in enumerate(_pieces(np.frombuffer(data, np.uint8))):
+                await client.hset(_model_key(store, maker), number, _compressed(piece))
         except Exception:
             # If Redis is full, half a model must not keep it so.
             await client.unlink(_model_key(store, maker))
             raise
+
+
+async def announce(store: Store, epoch: str, manifest: Manifest) -> None:
+    """Tell the workers of a base that has been uploaded, ahead of the switch to it."""
+    await store.write({"epoch": epoch}, store.setting(upcoming=msgspec.json.encode(manifest)), even_if_full=True)
 
 
 async def publish(store: Store, seen: Summary, holder: str, manifest: Manifest, patches: Sequence[bytes]) -> bool:
@@ -67,6 +82,8 @@ async def publish(store: Store, seen: Summary, holder: str, manifest: Manifest, 
     ]
     expected = {"epoch": seen.epoch, "lease": holder, "manifest": seen.manifest}
     switch = store.setting(manifest=msgspec.json.encode(manifest))
+    if (served := manifest_in(seen)) is None or served.maker != manifest.maker:
+        commands.append(store.setting(upcoming=""))
     return await store.write(expected, *commands, switch, even_if_full=not patches)
 
 
@@ -78,14 +95,20 @@ async def drop_unused_bases(store: Store, manifest: Manifest) -> None:
             await store.write({"manifest": summary.manifest}, *drop, even_if_full=True)
 
 
-async def download_base(store: Store, manifest: Manifest) -> bytearray | None:
+async def download_base(store: Store, manifest: Manifest) -> memoryview | None:
     """None if it has been replaced meanwhile, or is damaged."""
-    data = bytearray(manifest.base_bytes)
-    async with store.redis() as client:
-        for number, start in enumerate(range(0, manifest.base_bytes, _PIECE_BYTES)):
-            piece = await client.hget(_model_key(store, manifest.maker), number) or b""
-            data[start : start + len(piece)] = piece
-    return data if checksum(data) == manifest.base else None
+    data = np.zeros(manifest.base_bytes, np.uint8)
+    waiting = enumerate(_pieces(data))
+
+    async def download_some() -> None:
+        async with store.redis() as client:
+            for number, piece in waiting:
+                if (compressed := await client.hget(_model_key(store, manifest.maker), number)) is None:
+                    return
+                await asyncio.to_thread(_decompress, compressed, piece)
+
+    await asyncio.gather(*[download_some() for _ in range(_PIECES_AT_ONCE)])
+    return data.data if await asyncio.to_thread(checksum, data.data) == manifest.base else None
 
 
 async def download_patches(store: Store, manifest: Manifest, first: int) -> Sequence[bytes] | None:
@@ -113,3 +136,23 @@ async def hold_lease(store: Store, holder: str, seconds: float) -> bool:
 
 def _model_key(store: Store, maker: str) -> str:
     return store.key(f"base:{maker}")
+
+
+def _pieces(data: Array) -> list[Array]:
+    return [data[start : start + _PIECE_BYTES] for start in range(0, len(data), _PIECE_BYTES)]
+
+
+def _planes(piece: Array) -> list[Array]:
+    return [piece[first::_NUMBER_BYTES] for first in range(_NUMBER_BYTES)]
+
+
+def _compressed(piece: Array) -> bytes:
+    return zstandard.compress(np.concatenate(_planes(piece)).data, 1)
+
+
+def _decompress(compressed: bytes, piece: Array) -> None:
+    """Damage leaves the piece wrong, which the base's checksum shows."""
+    with suppress(zstandard.ZstdError), zstandard.ZstdDecompressor().stream_reader(compressed) as reader:
+        for plane in _planes(piece):
+            found = np.frombuffer(reader.read(len(plane)), np.uint8)
+            plane[: len(found)] = found

@@ -39,6 +39,8 @@ class Summary(msgspec.Struct, frozen=True):
 
     lease: str = ""
     manifest: str = ""
+    # The manifest of a large base that is about to be published, so that workers can load it beforehand.
+    upcoming: str = ""
     # The latest model that had caught up with the labelled pages, and its size.
     settled_model: int = 0
     settled_pages: int = 0

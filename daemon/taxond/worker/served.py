@@ -7,7 +7,7 @@ import time
 from taxond.fitter.policy import is_usable
 from taxond.outage import Outage
 from taxond.servers import Servers
-from taxond.store.models import Manifest, download_base, download_patches, manifest_in, withdraw
+from taxond.store.models import Manifest, download_base, download_patches, manifest_in, upcoming_in, withdraw
 from taxond.store.summary import Summary
 from taxond_core.assembly import new_answerer
 from taxond_core.errors import TaxondError
@@ -30,6 +30,9 @@ class Served:
         self._encoder, self._epoch = servers.settings.encoder, ""
         # The last base whose encoder could not be had: its maker, when to try again, and why.
         self._refused = "", 0.0, ""
+        # The maker of the base that was loaded last, and that base, until it is in use.
+        self._preloaded: tuple[str, Model | None] = "", None
+        self._loading = asyncio.Lock()
         self.answerer = Answerer(None, self._taxonomy.taxonomy, self._threshold)
         self.manifest: Manifest | None = None
         self.summary = Summary()
@@ -57,6 +60,28 @@ class Served:
         if manifest is not None and manifest != self.manifest and manifest.maker == self._refused[0]:
             raise Outage("encoder", self._refused[2])
 
+    async def preload(self) -> None:
+        """Load the next base while this one goes on being patched, so that no correction waits for the download."""
+        upcoming = upcoming_in(self.summary)
+        if upcoming and upcoming.format == MODEL_FORMAT and self.manifest and self.manifest.maker != upcoming.maker:
+            await self._base(upcoming)
+        elif not self._loading.locked():
+            self._preloaded = "", None
+
+    async def _base(self, manifest: Manifest) -> Model | None:
+        def prepare(data: memoryview) -> Model:
+            model = Model.from_bytes(data)
+            # The first use builds lookup tables and loads kernels.
+            model.rank([], self._threshold)
+            return model
+
+        async with self._loading:
+            if self._preloaded[0] != manifest.maker:
+                self._preloaded = "", None
+                data = await download_base(self._store, manifest)
+                self._preloaded = manifest.maker, None if data is None else await asyncio.to_thread(prepare, data)
+            return self._preloaded[1]
+
     async def _switch(self, summary: Summary, manifest: Manifest) -> None:
         if manifest.maker == self._refused[0] and time.monotonic() < self._refused[1]:
             return
@@ -67,8 +92,7 @@ class Served:
                 # Redis has lost its last writes, and the fitter is about to publish them again.
                 return
         else:
-            base = await download_base(self._store, manifest)
-            model = None if base is None else await asyncio.to_thread(Model.from_bytes, base)
+            model = await self._base(manifest)
         patches = await download_patches(self._store, manifest, applied)
         if model is None or patches is None:
             # This does nothing if the model has only been replaced meanwhile.
@@ -77,7 +101,7 @@ class Served:
 
         def prepare(base: Model) -> Answerer:
             answerer = self._answerer(base.patched(list(map(Patch.from_bytes, patches))), manifest.version)
-            # The first use builds lookup tables and loads kernels.
+            # The patches have tables to build too.
             answerer.rank([b""])
             return answerer
 

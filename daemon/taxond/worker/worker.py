@@ -109,6 +109,7 @@ class Worker:
         leader, curator, monitor = self.leader, self._curator, self.monitor
         duties: list[tuple[Step, float]] = [
             (self._follow, 0.2),
+            (self.served.preload, 0.5),
             (self._pipeline.decode_next, 0),
             (self._pipeline.settle_next, 0),
             (leader.renew_lease, min(2, self.settings.session_timeout_seconds / 4)),

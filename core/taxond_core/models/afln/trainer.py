@@ -35,7 +35,7 @@ class _KeywordTrainer(Trainer):
 
 
 class AflnTrainer(_KeywordTrainer):
-    def fit(self, absent: Array) -> AflnScorer:
+    def fit(self, absent: Array, is_last_trial: bool = False) -> AflnScorer:
         data = self.data.without(absent)
         keywords, kept = self._keywords(data)
         stop_words, keys, by_node, frequencies = keywords
@@ -102,7 +102,7 @@ def _ascend(pages: Sparse, page_labels: Sparse, postings: Sparse, centres: Array
 class SimilarityTrainer(_KeywordTrainer):
     """SBC- has binary vectors, and SBC+ weighs them by TF x IDF."""
 
-    def fit(self, absent: Array) -> SimilarityScorer:
+    def fit(self, absent: Array, is_last_trial: bool = False) -> SimilarityScorer:
         (stop_words, keys, by_node, _), kept = self._keywords(self.data.without(absent))
         (sizes, pages, categories), idf = by_node.of_features(kept), None
         if self.options.model == "sbc-plus":

@@ -8,10 +8,9 @@ import numpy as np
 from taxond_core.arrays.numbering import number
 from taxond_core.arrays.sparse import Sparse, summed
 from taxond_core.counts.tally import OPENING_PAGES, PAGES
-from taxond_core.counts.word_counts import WordCounts, tally_of
+from taxond_core.counts.word_counts import Parts, tally_of_parts
 from taxond_core.kernel import Array, inline, kernel, mix
 from taxond_core.models.tuning import Features
-from taxond_core.text.stop_words import mark_always_silent
 from taxond_core.text.tokens import FIELD_MASK, FOLLOWS, OPENING, SILENT, Tokens
 from taxond_core.text.words import BODY, TITLE, URL
 
@@ -34,13 +33,12 @@ def is_pair(keys: Array) -> Array:
     return np.asarray((kinds == PAIR) | (kinds == URL_PAIR))
 
 
-def counted_features(counts: Sequence[WordCounts], column: int = PAGES) -> tuple[Array, Sparse]:
-    """The keys of the features in these counts, and for each of the counts how many pages have each feature.
+def counted_features(nodes: Sequence[Parts], column: int = PAGES) -> tuple[Array, Sparse]:
+    """The keys of the features in these nodes' counts, and for each node how many pages have each feature.
 
     A page with two words of one stem counts twice for it. There are no pairs, since only single words are counted.
     """
-    _, tokens, numbers = tally_of(counts)
-    mark_always_silent(tokens)
+    _, tokens, numbers = tally_of_parts(nodes)
     entries = _entries_of_counts(tokens, numbers, column)
     keys, features = number(entries.columns)
     return keys, summed(entries._replace(columns=features), len(keys))

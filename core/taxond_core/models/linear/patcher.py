@@ -7,14 +7,14 @@ import numpy as np
 
 from taxond_core.arrays.layers import Layer, Layers, add_product, layer_of, product, with_layers
 from taxond_core.arrays.numbering import number
-from taxond_core.arrays.sparse import Sparse, from_lists, row_sums
-from taxond_core.counts.word_counts import WordCounts
+from taxond_core.arrays.sparse import Sparse, from_lists, row_sums, stacked
+from taxond_core.counts.word_counts import Parts, size_of
 from taxond_core.kernel import Array, row_numbers
 from taxond_core.models import tuning
 from taxond_core.models.linear.features import counted_features
 from taxond_core.models.linear.profiles import feature_weights, profiles_of
 from taxond_core.models.linear.scorer import LinearPatch, LinearScorer, PageVectors
-from taxond_core.models.linear.solver import FRESH, Problem, examples_of, solve
+from taxond_core.models.linear.solver import WEIGHT_STEP, Problem, examples_of, solve
 from taxond_core.models.revisions import Revision, Row
 from taxond_core.text.stop_words import marked_tokens
 
@@ -159,13 +159,14 @@ class LinearPatcher:
         # Scaling each feature by a root both before and after solving makes its steps that much shorter.
         roots = np.sqrt(batch.freedom)
         matrix = batch.matrix._replace(values=batch.matrix.values * roots[batch.matrix.columns])
-        before, states = np.abs(duals.values[order]), np.full(matrix.height, FRESH, np.int8)
-        problem = Problem(matrix, np.ones(len(roots), bool), by_unit, before.copy(), states, scores=scores[order])
-        change = solve(problem, solver._replace(smallest_weight=batch.smallest_change))
-        moved = layer_of(batch.picker.columns, row_of, unit_of, (problem.duals - before) * signs, 0)
+        before = np.abs(duals.values[order])
+        problem = Problem(matrix, len(roots), by_unit, duals=before, scores=scores[order])
+        weights, after = zip(*solve(problem, solver._replace(smallest_weight=batch.smallest_change)), strict=True)
+        change = stacked(weights)
+        moved = layer_of(batch.picker.columns, row_of, unit_of, (stacked(after).values - before) * signs, 0)
         self._duals = with_layers(self._duals, [moved])
 
-        changes, smallest = change.values * roots[change.columns], batch.smallest_change
+        changes, smallest = change.values * roots[change.columns] * WEIGHT_STEP, batch.smallest_change
         if (excess := len(changes) - tuned.most_changes_per_page * new_rows) > 0:
             smallest = max(smallest, np.partition(np.abs(changes), excess)[excess])
         return layer_of(batch.keys, change.columns, units[row_numbers(change.starts)], changes, smallest)
@@ -210,6 +211,6 @@ def _row_keys(numbers: Iterable[int]) -> Array:
     return (np.fromiter(numbers, np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
 
 
-def _page_counts(counts: list[WordCounts]) -> Array:
+def _page_counts(counts: list[Parts]) -> Array:
     """A node's counts include its text, which is not a page."""
-    return np.array([node.size - 1 for node in counts], np.int32)
+    return np.array([size_of(parts) - 1 for parts in counts], np.int32)

@@ -12,7 +12,8 @@ from taxond_core.arrays.sparse import Sparse
 from taxond_core.kernel import Array
 from taxond_core.models import tuning
 from taxond_core.models.linear.features import bag_of, known_share, weigh
-from taxond_core.models.linear.postings import Index, Weights, add_margins, nearest
+from taxond_core.models.linear.postings import Index, nearest
+from taxond_core.models.linear.weights import Weights, add_margins
 from taxond_core.models.scoring import Scorer, Shortlist
 from taxond_core.models.units import Units, units_of
 from taxond_core.text.tokens import Tokens

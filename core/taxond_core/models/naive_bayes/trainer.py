@@ -14,7 +14,7 @@ FEWEST_OCCURRENCES = 4
 
 
 class NaiveBayesTrainer(Trainer):
-    def fit(self, absent: Array) -> NaiveBayesScorer:
+    def fit(self, absent: Array, is_last_trial: bool = False) -> NaiveBayesScorer:
         data, measure, vector_size = self.data.without(absent), self.options.measure, self.options.vector_size
         stop_words, keys, by_node, _ = count_features(data, NaiveBayesScorer.longest_sequence, FEWEST_OCCURRENCES)
         selected = select_features(by_node, data.path_matrix, measure or "odds-ratio", vector_size or 1.0)
