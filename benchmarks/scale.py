@@ -7,7 +7,7 @@ from collections import Counter
 from statistics import median
 
 from benchmarks import service
-from benchmarks.common import bench, kafka_server, load, peak_megabytes, row, table
+from benchmarks.common import bench, kafka_server, load, peak_megabytes, row, table, unlabelled
 
 from harness import until
 from taxond.store.models import manifest_in
@@ -68,6 +68,8 @@ def fresh_worker(deployment, page):
     row("and to its having the whole index, s", f"{time.perf_counter() - started:.1f}")
     service.views(second, page)
     print(f"\nPeak memory of that worker: {peak_megabytes(second.process.pid):.0f} MB")
+    second.process.terminate()
+    second.process.wait()
 
 
 def main(data):
@@ -77,11 +79,14 @@ def main(data):
         page = load_copies(data, deployment, worker)
         service.redis_figures(deployment)
         row("the slowest Redis command so far", service.slowest_redis_command(deployment))
-        full_fit(deployment, worker)
         service.rest(deployment, worker)
         row("a sweep of the directory, s", f"{(sweep := deployment.sweep()).finished_at - sweep.started_at:.0f}")
         service.correction_costs(deployment, worker)
+        asked = [page for pages in copies(data, "test", COPIES) for page in unlabelled(pages)]
+        row("classifying, pages a second", f"{service.pages_a_second(deployment, asked):.0f}")
         fresh_worker(deployment, page)
         service.commands(deployment, ["status"], ["history"])
+        table("figure", "value")
+        full_fit(deployment, worker)
         print(f"\nSlowest Redis command: {service.slowest_redis_command(deployment)}")
         print(f"Peak memory of Redis: {peak_megabytes(deployment.redis.process.pid):.0f} MB")

@@ -5,18 +5,23 @@ no page of any other node is there to contradict them. So every page looks somew
 cannot show this, since they come from the same few nodes.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from taxond_core.kernel import Array
 from taxond_core.models import tuning
 from taxond_core.models.scoring import Shortlist
-from taxond_core.models.training import TrainingSet
 from taxond_core.ranking.probabilities import Calibration
+
+if TYPE_CHECKING:
+    # It needs SciPy, which a worker otherwise does without.
+    from taxond_core.models.training import TrainingSet
 
 NO_DOUBTS = np.zeros(0, np.float32)
 
 
-def doubt_of(data: TrainingSet) -> float:
+def doubt_of(data: "TrainingSet") -> float:
     """From 0 to 1: how much of the taxonomy no label speaks for, fading as the labels become many."""
     nodes, tuned = len(data.counts), tuning.FIRST_LABELS
     filled = data.units.pages > 0
@@ -26,7 +31,7 @@ def doubt_of(data: TrainingSet) -> float:
     return doubt if doubt > tuned.smallest_doubt else 0.0
 
 
-def unit_doubts(data: TrainingSet, doubt: float) -> Array:
+def unit_doubts(data: "TrainingSet", doubt: float) -> Array:
     """A unit is doubted if its branch has far more than its share of the labels, and by how many words it knows."""
     if not doubt:
         return NO_DOUBTS

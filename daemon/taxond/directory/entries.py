@@ -18,6 +18,7 @@ from taxond_core.text.words import readable, split_pages
 ENTRY_FORMAT = 1
 # A `pending` page waits for a usable model. A `gone` one has no content, and its labels wait for its return.
 EntryStatus = Literal["assigned", "unplaced", "labelled", "pending", "gone"]
+UNLABELLED: tuple[EntryStatus, ...] = ("assigned", "unplaced", "pending")
 
 
 class SavedState(msgspec.Struct, omit_defaults=True, gc=False):

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from taxond.directory.entries import recall
+from taxond.directory.entries import UNLABELLED, recall
 from taxond.directory.reading import fetch_records
 from taxond.directory.rows import STATUSES, head_of
 from taxond.servers import Servers
@@ -13,7 +13,7 @@ from taxond.store.pages import read_pages
 from taxond_core.encoder.crawl import Crawl
 from taxond_core.encoder.learner import EncoderLearner
 
-_UNLABELLED = {STATUSES.index(status) for status in ("assigned", "unplaced", "pending")}
+_UNLABELLED_NUMBERS = set(map(STATUSES.index, UNLABELLED))
 # A correction waits for the pages in hand to be encoded.
 _PAGES_A_STEP = 64
 _SECONDS_BETWEEN_SAMPLES = 5
@@ -36,7 +36,7 @@ class DirectorySample(Follower):
 
     def put(self, keys: Sequence[bytes], values: Sequence[bytes | None]) -> None:
         for key, row in zip(keys, values, strict=True):
-            if row and (head := head_of(row)).status in _UNLABELLED:
+            if row and (head := head_of(row)).status in _UNLABELLED_NUMBERS:
                 self._rows.put(key, head.site, b"")
             else:
                 self._rows.remove([key])

@@ -23,6 +23,7 @@ from taxond_core.taxonomy import Node, Taxonomy, edits
 
 _T = TypeVar("_T")
 _MOST_CACHED = 64
+_INDEX_CHECK_SECONDS, _QUICKLY_INDEXED_NODES = 2, 50_000
 # The stream fetches through the same connection, and gets its turn between these.
 _ENTRIES_AT_ONCE = 50
 
@@ -47,6 +48,15 @@ class Api:
         self._search = NodeSearch(self._index)
         self._cached: dict[Hashable, Cached[Any]] = {}
         self._fetching = asyncio.Lock()
+
+    async def keep_index_ready(self) -> None:
+        """Indexing a large taxonomy takes seconds, which the first view after a start or an edit should not wait."""
+        while True:
+            await asyncio.sleep(_INDEX_CHECK_SECONDS)
+            taxonomy = self.served.answerer.taxonomy
+            indexed = len(self._index.nodes) if self._index.taxonomy is taxonomy else 0
+            if len(taxonomy) - indexed > _QUICKLY_INDEXED_NODES:
+                await self.search_nodes(taxonomy, "")
 
     async def close(self) -> None:
         await self.auditor.stop()

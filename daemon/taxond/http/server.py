@@ -1,5 +1,6 @@
 """The HTTP server: the API's routes, the dashboard's files, metrics and health."""
 
+import asyncio
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -50,9 +51,11 @@ async def serve(worker: Worker, listener: socket.socket) -> AsyncIterator[None]:
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
     await runner.setup()
     await web.SockSite(runner, listener).start()
+    indexing = asyncio.create_task(api.keep_index_ready())
     try:
         yield
     finally:
+        indexing.cancel()
         await runner.cleanup()
         await api.close()
 

@@ -12,7 +12,7 @@ from taxond_core.text.words import split_pages
 # The best so many pages are chosen from a sample of so many.
 _CHOSEN, _POOL = 100, 500
 _ORDER_SECONDS, _ORDER_PATIENCE_SECONDS = 120, 0.6
-_MOST_WEIGHED = 50_000
+_MOST_WEIGHED, _RUN_RECORDS = 50_000, 32
 # Pages are compared by their starts.
 _COMPARED_CHARACTERS = 3000
 
@@ -22,9 +22,18 @@ async def count_unsure(api: Api, node: str) -> int:
     return await api.catalog(lambda catalog: len(catalog.find(query)))
 
 
-async def sample_unsure(api: Api, node: str, count: int) -> dict[bytes, Entry]:
-    query = await _query(api, node)
-    return await api.entries(await api.catalog(lambda catalog: _varied(catalog, catalog.find(query), count)))
+async def sample_unsure(api: Api, count: int) -> list[Entry]:
+    """Short runs of neighbours in the directory, since Kafka gives a run as quickly as one page."""
+    query = await _query(api, "")
+
+    def choose(catalog: Catalog) -> list[bytes]:
+        slots = catalog.find(query)
+        runs = catalog.heads["offset"][slots] // _RUN_RECORDS << 16 | catalog.heads["partition"][slots]
+        shuffled = runs.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        chosen = np.argpartition(shuffled, count)[:count] if count < len(slots) else np.arange(len(slots))
+        return catalog.keys_at(slots[chosen[np.argsort(runs[chosen], kind="stable")]])
+
+    return list((await api.entries(await api.catalog(choose))).values())
 
 
 async def review_keys(api: Api, node: str, count: int) -> tuple[list[bytes], int]:
@@ -52,7 +61,8 @@ async def _query(api: Api, node: str) -> Query:
 
 
 async def _most_instructive(api: Api, node: str) -> list[bytes]:
-    sample, answerer = await sample_unsure(api, node, _POOL), api.served.answerer
+    query, answerer = await _query(api, node), api.served.answerer
+    sample = await api.entries(await api.catalog(lambda catalog: _varied(catalog, catalog.find(query), _POOL)))
 
     def order() -> list[int]:
         # It needs SciPy, which a worker otherwise does without.

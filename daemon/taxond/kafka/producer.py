@@ -15,8 +15,8 @@ from taxond.kafka.records import Outgoing
 from taxond.kafka.topics import Topics
 from taxond.settings import Settings
 
-# Small enough that fetching one record of the directory does not bring many others with it.
-_BATCH_BYTES = 64 * 1024
+# The directory's batches are small enough that fetching one record does not bring many others with it.
+_BATCH_BYTES, _DIRECTORY_BATCH_BYTES = 512 * 1024, 64 * 1024
 # `send` always flushes, so waiting for more records only keeps batches from leaving half empty.
 _LINGER_MS = 1000
 _DELIVERY_MS = REQUEST_MS + 2 * _LINGER_MS
@@ -71,13 +71,14 @@ class Producer:
         limit = int(self._topics.config(topic).get("max.message.bytes", MESSAGE_BYTES))
         # What other programs already read stays uncompressed, so that they need no codec.
         plain = topic in (settings.assignments_topic, settings.dead_letters_topic, settings.taxonomy_topic)
+        batch_bytes = _DIRECTORY_BATCH_BYTES if topic == settings.directory_topic else _BATCH_BYTES
         with self._lock, kafka_errors(settings):
             if topic not in self._clients:
                 self._clients[topic] = KafkaProducer(
                     **client_options(settings),
                     compression_type=None if plain else "zstd",
                     max_request_size=min(limit, MESSAGE_BYTES),
-                    batch_size=min(limit, _BATCH_BYTES),
+                    batch_size=min(limit, batch_bytes),
                     linger_ms=_LINGER_MS,
                     delivery_timeout_ms=_DELIVERY_MS,
                     max_block_ms=REQUEST_MS,

@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from taxond.directory.catalog import Catalog, Query
-from taxond.directory.entries import EntryStatus
+from taxond.directory.entries import UNLABELLED
 from taxond.directory.reading import directory_stretches, fetch_records
 from taxond.directory.rows import STATUSES, head_of
 from taxond.directory.sweeps import Answering, Sweep, is_due, read_sweep, save_sweep
@@ -26,7 +26,6 @@ from taxond_core.errors import TaxondError
 
 log = logging.getLogger(__name__)
 
-_UNLABELLED: tuple[EntryStatus, ...] = ("assigned", "unplaced", "pending")
 _ROWS_AT_ONCE, _CHECKED_ROWS = 2000, 4
 # Past this share of Redis's memory, the index gives up a tenth of its unlabelled pages at a time.
 _FULL_SHARE = 0.85
@@ -77,7 +76,7 @@ class Curator:
         """Labelled pages stay. The others remain in the directory, and a sweep brings them back if there is room."""
         summary, limit = await self._servers.store.summary(), self._servers.settings.directory_pages
         totals = self._catalog.totals()
-        unlabelled, fullness = sum(totals[status] for status in _UNLABELLED), await self._fullness()
+        unlabelled, fullness = sum(totals[status] for status in UNLABELLED), await self._fullness()
         excess = max(unlabelled // 10, _ROWS_AT_ONCE) if fullness > _FULL_SHARE else 0
         if excess := min(unlabelled, max(excess, unlabelled - limit)):
             await self._drop_oldest(excess)
@@ -86,14 +85,12 @@ class Curator:
 
     async def _drop_oldest(self, count: int) -> None:
         def oldest_in(catalog: Catalog) -> list[bytes]:
-            return catalog.keys_at(catalog.newest(catalog.find(Query(statuses=_UNLABELLED)), count, oldest=True))
+            return catalog.keys_at(catalog.newest(catalog.find(Query(statuses=UNLABELLED)), count, oldest=True))
 
         store, oldest = self._servers.store, await self._catalog.read(oldest_in)
         for first in range(0, len(oldest), _ROWS_AT_ONCE):
             stored = await read_pages(store, oldest[first : first + _ROWS_AT_ONCE])
-            heads = {
-                k: head for k, row in stored.rows.items() if STATUSES[(head := head_of(row)).status] in _UNLABELLED
-            }
+            heads = {k: head for k, row in stored.rows.items() if STATUSES[(head := head_of(row)).status] in UNLABELLED}
             newest = max(1, stored.summary.dropped_until, *[head.time for head in heads.values()])
             flags: dict[str, object] = {"dropped_until": newest, "room_since": 0}
             await write_pages(store, stored, Changes(rows=dict.fromkeys(heads, b""), flags=flags))

@@ -16,6 +16,7 @@ from taxond_core.pages.records import PageState
 from taxond_core.ranking.answers import Answer, Answerer, Placement, keywords_of
 
 Step = tuple[Message, PageState]
+_BY_THE_MODEL = ("assigned", "unplaced")
 _encode = msgspec.json.Encoder().encode
 # The pages of one file or one request share a time.
 _moment = lru_cache(256)(as_datetime)
@@ -37,7 +38,7 @@ def outputs_of(steps: Sequence[Step], answerer: Answerer, is_usable: bool, with_
     ranked = answerer.rank([_words_to_rank(state, is_usable) if not m.skipped else b"" for m, state in steps])
     for (message, state), assigned, ranking, novelty in zip(steps, *ranked, strict=True):
         answer = _answer(message, state, answerer, assigned, ranking, novelty)
-        waits = not is_usable and state.content is not None and answer is not None and answer.status in _UNLABELLED
+        waits = not is_usable and state.content is not None and answer is not None and answer.status in _BY_THE_MODEL
         if with_entries and not message.skipped:
             outputs.entries[message.key] = message, state, _entry(message, state, answer, waits, answerer)
         if message.envelope.source is None or _has_nothing_to_say(message, state):
@@ -54,7 +55,7 @@ def assignment_in(entry: Entry) -> list[Outgoing]:
     """For consumers whose last answer was given without knowing all of the page."""
     if entry.status in ("gone", "pending"):
         return []
-    answer = Answer(*msgspec.structs.astuple(entry)[:9], source=entry.source)  # type: ignore[misc]
+    answer = msgspec.convert(entry, Answer, from_attributes=True)
     return [Outgoing(entry.id.encode(), _encode(answer))]
 
 
@@ -64,9 +65,6 @@ def pending_record(page_id: str, content: Content) -> Outgoing:
     if (source := content.source) is not None:
         about |= {headers.TOPIC: source.topic, headers.PARTITION: source.partition, headers.OFFSET: source.offset}
     return Outgoing(page_id.encode(), _encode(page), headers.encode_headers(about))
-
-
-_UNLABELLED = ("assigned", "unplaced")
 
 
 def _words_to_rank(state: PageState, is_usable: bool) -> bytes:
@@ -115,8 +113,24 @@ def _entry(message: Message, state: PageState, answer: Answer | None, waits: boo
     if answer is None or answer.status == "skipped":
         if not record.history:
             return None
-        head = message.id, record.url, _moment(state.latest[0]), "gone", answerer.version, (), (), (), None, None
-        return Entry(*head, "", "", "", labels, pinned, saved_state(state))  # type: ignore[arg-type]
+        return Entry(
+            id=message.id,
+            url=record.url,
+            fetched_at=_moment(state.latest[0]),
+            status="gone",
+            model=answerer.version,
+            nodes=(),
+            ranking=(),
+            keywords=(),
+            novelty=None,
+            source=None,
+            title="",
+            description="",
+            text="",
+            labels=labels,
+            pinned=pinned,
+            state=saved_state(state),
+        )
     return Entry(
         answer.id,
         content.url if content else answer.url,

@@ -55,7 +55,7 @@ class AcceptedSuggestion(NamedNode):
 @route("GET", "/v1/suggestions")
 async def suggestions(api: Api) -> Suggestions:
     """Groups of similar pages, from a sample of the review queue."""
-    pages = list((await sample_unsure(api, "", _SAMPLED_PAGES)).values())
+    pages = await sample_unsure(api, _SAMPLED_PAGES)
     answerer = api.served.answerer
 
     def propose() -> list[Suggestion]:
