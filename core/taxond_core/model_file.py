@@ -21,7 +21,7 @@ from taxond_core.ranking.model import Model
 from taxond_core.taxonomy import Node, Taxonomy
 
 # The file holds a published model, so a new MODEL_FORMAT needs a new number here, and a reader for the old one.
-FILE_FORMAT = 1
+FILE_FORMAT = 2
 _MAGIC = b"taxond model"
 # The magic words, the format's number, and a checksum of the rest.
 _HEADER = struct.Struct("<12sIQ")
@@ -80,7 +80,9 @@ def load_model(path: str | PathLike[str], threshold: float | None = None, encode
         if magic != _MAGIC:
             raise TaxondError(f"{path} is not a taxond model; `taxond save` writes one")
         if version != FILE_FORMAT:
-            raise TaxondError(f"{path} has format {version}, and this release reads {FILE_FORMAT}; upgrade taxond")
+            raise TaxondError(
+                f"{path} has format {version}, and this release reads {FILE_FORMAT}; use the release that saved it"
+            )
         body = np.fromfile(file, np.uint8).data
     if xxh3_64_intdigest(body) != checksum:
         raise TaxondError(f"{path} is damaged or incomplete; copy or save it again")

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import msgspec
 
@@ -110,9 +110,10 @@ class Rebuild:
         covered = {p: min(first, committed[p]) for p, first in beginnings.items()}
         await self._write([], Changes(marks={p: Mark(end) for p, end in covered.items() if end > marks[p].end}))
 
-    async def _write(self, keys: Iterable[bytes], changes: Changes) -> None:
-        if not await write_pages(self._store, await read_pages(self._store, keys), changes):
-            raise TaxondError("another restore or reset started meanwhile; run this one again")
+    async def _write(self, keys: Collection[bytes], changes: Changes) -> None:
+        # A write also fails if an earlier part of it has pushed out a tombstone that a later part had read.
+        while not await write_pages(self._store, await read_pages(self._store, keys), changes):
+            pass
 
 
 def _with_missing(taxonomy: Taxonomy, saved: SavedTaxonomy) -> Taxonomy:

@@ -55,6 +55,13 @@ def test_help_imports_no_command():
     assert not {"numpy", "redis", "kafka", "rich"} & set(modules)
 
 
+def test_status_does_not_wait_for_scipy():
+    code = "import sys, taxond.cli.status; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.split()
+    assert "redis" in modules
+    assert not {"scipy.sparse", "scipy.special", "scipy.optimize"} & set(modules)
+
+
 @pytest.mark.parametrize("arguments", ["", "statsu", "tail --nope", "feed", "evaluate a.jsonl --stream --repeats 2"])
 def test_a_wrong_flag_exits_with_2(arguments):
     assert "Usage: taxond" in taxond(*arguments.split(), status=2).stderr

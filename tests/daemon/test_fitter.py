@@ -4,11 +4,13 @@ import signal
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from harness import until, wait
 from sample_pages import EARLY, HISTORY, LATE, TOPICS, pages
 from taxond.store.counts import counts_key
-from taxond.store.models import manifest_in
+from taxond.store.models import announce, download_base, hold_lease, manifest_in, publish, upload_base
+from taxond.worker.served import load_served
 
 
 def manifest(deployment):
@@ -121,3 +123,23 @@ def test_a_damaged_model_is_never_served_and_its_number_is_not_used_again(deploy
     deployment.run("reset", "--yes")
     assert until(lambda: manifest(deployment)).version > version
     assert wait(deployment.store.summary()).pages == before.pages
+
+
+def test_an_announced_base_is_loaded_ahead_of_the_switch_to_it(deployment):
+    deployment.send(EARLY)
+    deployment.settle(worker := deployment.start(wait=False))
+    worker.process.terminate()
+    assert worker.process.wait(30) == 0
+    store, served = deployment.store, wait(load_served(deployment.servers))
+    first = served.manifest
+    second = replace(first, maker="next", version=first.version + 1, patches=0)
+    wait(upload_base(store, second.maker, wait(download_base(store, first))))
+    wait(announce(store, served.summary.epoch, second))
+    wait(served.follow())
+    wait(served.preload())
+    assert served.manifest == first
+    deployment.client.unlink(store.key("base:next"))
+    assert wait(hold_lease(store, "test", 10))
+    assert wait(publish(store, deployment.summary(), "test", second, []))
+    wait(served.follow())
+    assert (served.manifest, deployment.summary().upcoming) == (second, "")

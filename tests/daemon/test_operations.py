@@ -38,6 +38,21 @@ def test_a_write_planned_on_stale_state_changes_nothing(deployment):
     assert (list(deployment.counts()), wait(read_pages(store)).marks) == (["X"], {})
 
 
+def test_a_large_write_moves_the_marks_only_with_its_last_part_and_can_be_repeated(deployment):
+    store, marks = deployment.store, {("t", 0): Mark(500)}
+    wait(store.begin())
+    records = {f"p{number}": learned(b"red") for number in range(500)}
+    keyed = {page_key(page_id): record for page_id, record in records.items()}
+    stale = wait(read_pages(store, keyed))
+    write(store, {"p499": learned(b"blue", "Y")})
+    assert not wait(write_pages(store, stale, Changes(keyed, marks=marks)))
+    assert (deployment.summary().pages, wait(read_pages(store)).marks) == (401, {})
+    write(store, records, marks)
+    assert (deployment.summary().pages, wait(read_pages(store)).marks) == (500, marks)
+    assert list(deployment.counts()) == ["X"]
+    deployment.run("check")
+
+
 def test_large_and_rival_taxonomy_changes_reach_redis_in_the_topics_order(deployment):
     store, log = deployment.store, deployment.servers.taxonomy_log
     wait(store.begin())

@@ -146,7 +146,10 @@ def _hash_words(text: Array, hashes: Array, counts: Array, urls: Array) -> None:
                 elif length:
                     if field == URL:
                         urls[page] = (urls[page] * 31 + word) & 0xFFFFFFFF
-                    if count < len(found) and not (found[:count] == word).any():
+                    is_new = count < len(found)
+                    for place in range(count):
+                        is_new &= found[place] != word
+                    if is_new:
                         found[count], count = word, count + 1
                     word, length = 0x811C9DC5, 0
                 if byte == TAB:
@@ -154,5 +157,5 @@ def _hash_words(text: Array, hashes: Array, counts: Array, urls: Array) -> None:
             in_title = count if field == TITLE else in_title
         of_title = min(in_title, max(SEARCH_WORDS // 2, SEARCH_WORDS - (count - in_title)))
         counts[page] = min(count, SEARCH_WORDS)
-        hashes[page, :of_title] = found[:of_title]
-        hashes[page, of_title : counts[page]] = found[in_title : in_title + counts[page] - of_title]
+        for place in range(min(count, SEARCH_WORDS)):
+            hashes[page, place] = found[place if place < of_title else place - of_title + in_title]

@@ -114,14 +114,14 @@ class Api:
         self.need_directory()
         return await self.worker.catalog.read(work)
 
-    async def entries(self, keys: Sequence[bytes]) -> dict[bytes, Entry]:
+    async def entries(self, keys: Sequence[bytes], at_once: int = _ENTRIES_AT_ONCE) -> dict[bytes, Entry]:
         """In the order of the keys. A page that the directory lacks is left out."""
         found: dict[bytes, Entry] = {}
-        for first in range(0, len(keys), _ENTRIES_AT_ONCE):
+        for first in range(0, len(keys), at_once):
             async with self._fetching:
                 if "kafka" in self.worker.health.servers_down:
                     raise Outage("kafka", "Kafka, which holds the directory, cannot be reached")
-                found |= await fetch_entries(self.servers, keys[first : first + _ENTRIES_AT_ONCE])
+                found |= await fetch_entries(self.servers, keys[first : first + at_once])
         return found
 
 

@@ -12,7 +12,8 @@ from taxond_core.text.words import split_pages
 # The best so many pages are chosen from a sample of so many.
 _CHOSEN, _POOL = 100, 500
 _ORDER_SECONDS, _ORDER_PATIENCE_SECONDS = 120, 0.6
-_MOST_WEIGHED, _RUN_RECORDS = 50_000, 32
+_MOST_WEIGHED = 50_000
+_RUN_RECORDS, _NEIGHBOURS_AT_ONCE = 64, 500
 # Pages are compared by their starts.
 _COMPARED_CHARACTERS = 3000
 
@@ -33,7 +34,7 @@ async def sample_unsure(api: Api, count: int) -> list[Entry]:
         chosen = np.argpartition(shuffled, count)[:count] if count < len(slots) else np.arange(len(slots))
         return catalog.keys_at(slots[chosen[np.argsort(runs[chosen], kind="stable")]])
 
-    return list((await api.entries(await api.catalog(choose))).values())
+    return list((await api.entries(await api.catalog(choose), _NEIGHBOURS_AT_ONCE)).values())
 
 
 async def review_keys(api: Api, node: str, count: int) -> tuple[list[bytes], int]:

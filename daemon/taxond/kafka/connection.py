@@ -18,7 +18,6 @@ from taxond_core.errors import TaxondError
 
 # Room for the largest record, with its key and headers.
 MESSAGE_BYTES = limits.RECORD_BYTES + 2**20
-BATCH_RECORDS = 1000
 REQUEST_MS = 10_000
 _PATIENCE_SECONDS = 5
 
@@ -92,7 +91,7 @@ class Consumer(KafkaConsumer):  # type: ignore[misc]
             super().__init__(**client_options(settings) | defaults | options)
         patches.drain_before_fetching(self)
 
-    def take(self, timeout_ms: int, most: int = BATCH_RECORDS) -> dict[TopicPartition, list[Record]]:
+    def take(self, timeout_ms: int, most: int = 1000) -> dict[TopicPartition, list[Record]]:
         self._budget.spent = 0
         return dict(self.poll(timeout_ms, most))
 

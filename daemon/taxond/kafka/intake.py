@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition, errors
 
 from taxond.kafka import patches
-from taxond.kafka.connection import BATCH_RECORDS, REQUEST_MS, Consumer, kafka_errors
+from taxond.kafka.connection import REQUEST_MS, Consumer, kafka_errors
 from taxond.kafka.records import Partition, Record
 from taxond.settings import Settings
 
@@ -62,7 +62,6 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
         self.generation = 0
         self.polled_at = time.monotonic()
         self.read_pending = False
-        self.batch_records = BATCH_RECORDS
         self.assigned: frozenset[Partition] = frozenset()
         # Everything before these offsets has been answered, and may be committed.
         self.done: dict[Partition, int] = {}
@@ -136,7 +135,7 @@ class Intake(ConsumerRebalanceListener):  # type: ignore[misc]
             wanted = {p for p in owned if has_room and (self.read_pending or p.topic != self._settings.pending_topic)}
             consumer.pause(*owned - wanted)
             consumer.resume(*wanted)
-            polled = consumer.take(_JOIN_POLL_MS if not self.in_group else _POLL_MS * has_room, self.batch_records)
+            polled = consumer.take(_JOIN_POLL_MS if not self.in_group else _POLL_MS if has_room else 0)
             if not has_room:
                 # A rebalance inside the poll brings partitions that are not paused.
                 for partition, records in polled.items():

@@ -1,4 +1,4 @@
-"""Page records and index rows, with the marks that they reflect. A batch is one atomic write."""
+"""Page records and index rows, with the marks that they reflect. Each page is written in one atomic step."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,6 +22,8 @@ MOST_TOMBSTONES = 100_000
 # A flood of removals of unknown pages must not push out those of pages that were learned.
 _LEARNED_TOMBSTONE_BONUS_SECONDS = 30 * 86400
 _KEYS_AT_ONCE = 2000
+# A changed record holds Redis up several times as long as a row, so a batch with more is written in parts.
+_RECORDS_AT_ONCE = 200
 
 _encode = msgspec.msgpack.Encoder().encode
 decode_record = msgspec.msgpack.Decoder(PageRecord).decode
@@ -35,7 +37,8 @@ class Stored(NamedTuple):
     keys: Sequence[bytes]
     records: dict[bytes, PageRecord]
     rows: dict[bytes, bytes]
-    digest: str
+    # The records as they are stored, which a write checks.
+    encoded: dict[bytes, bytes]
 
 
 @dataclass
@@ -56,15 +59,37 @@ async def read_pages(store: Store, keys: Iterable[bytes] = ()) -> Stored:
     reads = [("HMGET", store.key(name), *piece) for name in ("records", "index") for piece in pieces]
     summary, (marks, *replies) = await store.read(("HGETALL", store.key("marks")), *reads)
     values = [value for reply in replies for value in reply]
-    records = {key: decode_record(value) for key, value in zip(distinct, values, strict=False) if value}
+    encoded = {key: value for key, value in zip(distinct, values, strict=False) if value}
     rows = {key: value for key, value in zip(distinct, values[len(distinct) :], strict=True) if value}
-    return Stored(
-        summary, decode_marks(as_dict(marks)), distinct, records, rows, digest(b"".join(filter(None, values)))
-    )
+    records = {key: decode_record(value) for key, value in encoded.items()}
+    return Stored(summary, decode_marks(as_dict(marks)), distinct, records, rows, encoded)
 
 
 async def write_pages(store: Store, stored: Stored, changes: Changes) -> bool:
-    """Write what was planned on `stored`. False means that someone else came first, and nothing was written."""
+    """Write what was planned on `stored`. False means that someone else came first, and the marks have not moved.
+
+    Some of a large batch's pages may have been written even so. That does no harm, since a message can be repeated.
+    """
+    if len(changes.records) <= _RECORDS_AT_ONCE:
+        return await _write(store, stored, changes)
+    unmoved = {partition: stored.marks[partition] for partition in changes.marks if partition in stored.marks}
+    for first in range(0, len(stored.keys), _RECORDS_AT_ONCE):
+        keys = stored.keys[first : first + _RECORDS_AT_ONCE]
+        records = {key: changes.records[key] for key in keys if key in changes.records}
+        part = Changes(
+            records,
+            {key: changes.rows[key] for key in keys if key in changes.rows},
+            changes.marks if keys[-1] == stored.keys[-1] else unmoved,
+            changes.flags,
+            [message for message in changes.deletions if message.key in records],
+        )
+        if not await _write(store, stored._replace(keys=keys), part):
+            return False
+    return True
+
+
+async def _write(store: Store, stored: Stored, changes: Changes) -> bool:
+    read = [found[key] for found in (stored.encoded, stored.rows) for key in stored.keys if key in found]
     pairs = [(stored.records.get(key, UNKNOWN), record) for key, record in changes.records.items()]
     lessons = [(before, after) for old, new in pairs if (before := old.example) != (after := new.example)]
     counts = count_changes([before for before, _ in lessons], [after for _, after in lessons])
@@ -73,7 +98,7 @@ async def write_pages(store: Store, stored: Stored, changes: Changes) -> bool:
     plan = {
         "epoch": stored.summary.epoch,
         "taxonomy_edit": stored.summary.taxonomy_edit,
-        "digest": stored.digest,
+        "digest": digest(b"".join(read)),
         "marks": [(mark_field(p), encode_mark(stored.marks.get(p)), encode_mark(m)) for p, m in changes.marks.items()],
         "tombstones": _tombstones(pairs),
         "most_tombstones": MOST_TOMBSTONES,

@@ -5,7 +5,6 @@ import logging
 import time
 from typing import NamedTuple
 
-from taxond.kafka.connection import BATCH_RECORDS
 from taxond.kafka.intake import Batch, Intake
 from taxond.kafka.records import Partition
 from taxond.servers import Servers
@@ -21,9 +20,6 @@ from taxond_core.errors import counted
 from taxond_core.pages.messages import Source
 
 log = logging.getLogger(__name__)
-
-# A page that teaches holds Redis up several times as long as one that asks, so a load of them comes in small batches.
-_LESSONS_AT_ONCE = 250
 
 
 class _Ready(NamedTuple):
@@ -56,8 +52,6 @@ class Pipeline:
         records = [record for span in batch.values() for record in span.records]
         with metrics.STAGE_SECONDS.labels("read").time():
             messages, failures = await self._decoder.decode(records)
-        lessons = sum([message.labels is not None or message.removal is not None for message in messages])
-        self._intake.batch_records = _LESSONS_AT_ONCE if 2 * lessons > _LESSONS_AT_ONCE else BATCH_RECORDS
         work = Work(messages, records, failures, was_answered=self._recovery.was_answered)
         await self._ready.put(_Ready(batch, generation, work))
 

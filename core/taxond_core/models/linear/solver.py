@@ -165,8 +165,11 @@ def _solve(problem: Problem, room: _Room, tuned: Solver) -> None:
             _score(trial, unit, place, weights, tuned.smallest_weight)
         if trial.goes_on and present < count:
             selected = _take_in(problem, unit, room, present, count, selected)
-            visits = np.flatnonzero((problem.duals[copied[:count]] > 0) | (np.arange(count) >= present))
-            _descend(problem, room, visits, tuned.warm_passes, tuned)
+            visits, kept = np.arange(count), 0
+            for copy in range(count):
+                visits[kept] = copy
+                kept += copy >= present or problem.duals[copied[copy]] > 0
+            _descend(problem, room, visits[:kept], tuned.warm_passes, tuned)
         for local in range(1, selected + 1):
             steps = min(max(np.rint(weights[local] / WEIGHT_STEP), -_MOST_STEPS), _MOST_STEPS)
             out_features[written], out_values[written], place[chosen[local]] = chosen[local], steps, 0
