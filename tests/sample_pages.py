@@ -3,6 +3,7 @@
 import random
 
 from taxond_core import Classifier
+from taxond_core.counts.word_counts import count_groups
 
 TOPICS = {
     "Science/Astronomy": "galaxy telescope planet orbit comet nebula eclipse meteor quasar lunar",
@@ -107,3 +108,7 @@ def precision_on(classifier, given):
     return sum(bool(a.ranking) and a.ranking[0].id in p["labels"] for a, p in zip(answers, given, strict=True)) / len(
         given
     )
+
+
+def count_words(pages):
+    return count_groups([(list(pages), [])])[0]

@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
+from sample_pages import count_words
 from taxond_core.arrays.layers import add_product, layer_of, product, with_layers
 from taxond_core.arrays.sparse import from_scipy, transposed
-from taxond_core.counts.word_counts import NO_COUNTS, count_words, encode_counts, sum_encoded, total
+from taxond_core.counts.word_counts import NO_COUNTS, encode_counts, sum_encoded, total
 
 
 def random_matrix(height, width, density, chance):

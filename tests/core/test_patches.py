@@ -5,8 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from sample_pages import hard_pages, precision_on, trained
-from taxond_core.counts.word_counts import count_changes, count_words, total
+from sample_pages import count_words, hard_pages, precision_on, trained
+from taxond_core.counts.word_counts import count_changes, total
 from taxond_core.models.options import MODELS, ModelOptions
 from taxond_core.pages.examples import NOTHING, Example
 from taxond_core.pages.messages import page_key
@@ -225,3 +225,16 @@ def test_a_bases_quality_foretells_its_precision():
     assert classifier.model.quality.pages == len(PAGES)
     assert classifier.model.quality.precision == pytest.approx(precision_on(classifier, QUESTIONS), abs=0.04)
     assert classifier.model.quality.calibration_error < 0.05
+
+
+def test_a_correction_is_patched_past_a_load_that_is_left_to_the_next_base():
+    daemon = Daemon()
+    daemon.put("left", "zebra giraffe okapi", "Zoo")
+    daemon.put("kept", "violin sonata", "Music")
+    daemon.learner.leave_to_next_base(but=[page_key("kept")])
+    assert daemon.patch().pages == 601
+    assert (daemon.first("violin sonata"), "Zoo" in daemon.ranking("zebra giraffe okapi")) == ("Music", False)
+    assert daemon.learner.needs_fit(daemon.taxonomy)
+    daemon.put("left", "zebra giraffe okapi", "Safari")
+    assert (daemon.patch().pages, daemon.first("zebra giraffe okapi")) == (602, "Safari")
+    assert not daemon.learner.needs_fit(daemon.taxonomy)

@@ -64,7 +64,7 @@ def test_a_correction_is_patched_within_a_second_also_while_a_fit_is_due():
 
 def test_a_bulk_load_gets_no_patches_and_puts_a_fit_off_for_half_a_minute():
     policy, load = fitted_policy(), [(now, Learning(int(1000 * 1.1**now), 5000, True, True)) for now in range(3, 60)]
-    assert not any(policy.should_patch(learning, now) for now, learning in load)
+    assert all(learning.is_bulk_load for _, learning in load)
     assert next(now for now, learning in load if policy.should_fit(learning, now)) == 34
 
 

@@ -74,19 +74,24 @@ def test_a_large_model_is_patched_while_a_second_process_fits_the_next(deploymen
     deployment.send([page | {"text": page["text"] + " filler" * 200} for page in pages(1000)])
     deployment.settle(worker := deployment.start(wait=False))
     before, (first,) = manifest(deployment), worker.fitters
-    deployment.send(pages(150, prefix="more"))
+    first.suspend()
+    pinned = {"id": "pinned", "text": "gambit checkmate", "labels": ["Chess"], "pinned": True}
+    deployment.send([pinned, *pages(1500, prefix="more")])
+    deployment.drain()
+    first.resume()
     second = until(lambda: [fitter for fitter in worker.fitters if fitter != first])[0]
     second.suspend()
+    until(lambda: first_node(worker, "gambit checkmate") == "Chess")
     deployment.send([{"id": "new", "text": "violin sonata", "labels": ["Music"]}])
     until(lambda: first_node(worker, "violin sonata") == "Music")
-    assert manifest(deployment).maker == before.maker
+    assert (manifest(deployment).maker, manifest(deployment).pages) == (before.maker, 1002)
 
     second.kill()
     assert "lack of memory" in until(lambda: worker.status["warnings"])[0]
     assert worker.ready
     deployment.settle(worker)
     until(lambda: not worker.status["warnings"] and first not in worker.fitters)
-    assert (manifest(deployment).base_pages, worker.metric("taxond_fit_failures_total")) == (1151, 1)
+    assert (manifest(deployment).base_pages, worker.metric("taxond_fit_failures_total")) == (2502, 1)
     assert deployment.client.keys(deployment.store.key("base:*")) == [
         deployment.store.key(f"base:{manifest(deployment).maker}").encode()
     ]

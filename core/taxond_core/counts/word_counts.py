@@ -54,10 +54,6 @@ def tally_of(counts: Sequence[WordCounts]) -> Tally:
     return tally_counts([part.spellings for part in counts], [part.numbers for part in counts])
 
 
-def count_words(pages: Iterable[bytes]) -> WordCounts:
-    return count_groups([(list(pages), [])])[0]
-
-
 def count_groups(groups: Sequence[tuple[Sequence[bytes], Sequence[bytes]]]) -> list[WordCounts]:
     """For each pair of added and removed pages, the counts of the first less those of the second."""
 

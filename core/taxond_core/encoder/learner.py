@@ -114,13 +114,12 @@ class EncoderLearner(Learner):
 
     def _changed_pages(self, taxonomy: Taxonomy) -> list[Change]:
         changes, replaced = [], []
-        for key, before in self._before.items():
-            if before != (after := self.examples.get(key, NOTHING)):
+        for key in [key for key in self._before if key not in self._unpatched]:
+            if (before := self._before.pop(key)) != (after := self.examples.get(key, NOTHING)):
                 changes += [(key, page, sign) for page, sign in ((before, -1), (after, 1)) if page.labels]
                 replaced += [before.words] * (before.words != after.words)
         vectors = self.vectors.get([page.words for _, page, _ in changes], self.progress)
         self.vectors.drop(replaced)
-        self._before = {}
         return [
             Change(key, labels, vector.tobytes(), sign)
             for (key, page, sign), vector in zip(changes, vectors, strict=True)

@@ -1,6 +1,6 @@
 """Keeps the learned pages, and makes bases and patches from them. The daemon and the library both learn here."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -44,9 +44,11 @@ class Learner:
         self.model: Model | None = None
         self.held_out: list[HeldOut] = []
         self._base: _Base | None = None
-        # The keys of the pages that have changed since the base, and of those that are in no patch yet.
+        # The keys of the pages that have changed since the base, and of those that the next patch will take.
         self._changed: set[bytes] = set()
         self._waiting: set[bytes] = set()
+        # The changes that are in no patch, each with whether the model counts the page.
+        self._unpatched: dict[bytes, bool] = {}
 
     def put(self, key: bytes, example: Example) -> None:
         """Learn a page in place of what was learned under its key. `NOTHING` forgets it."""
@@ -54,18 +56,23 @@ class Learner:
             example = NOTHING
         if example == self.examples.get(key, NOTHING):
             return
+        if self._base is not None:
+            self._changed.add(key)
+            self._waiting.add(key)
+            self._unpatched.setdefault(key, key in self.examples)
         if example is NOTHING:
             del self.examples[key]
         else:
             self.examples[key] = example
-        if self._base is not None:
-            self._changed.add(key)
-            self._waiting.add(key)
+
+    def leave_to_next_base(self, but: Collection[bytes]) -> None:
+        """Keep the changes so far out of the patches, except those of these pages."""
+        self._waiting.intersection_update(but)
 
     def fit(self, counts: Mapping[str, WordCounts], taxonomy: Taxonomy) -> Model:
         """A new base, which depends on nothing but today's pages, these counts by stored node id, and the taxonomy."""
         # The old base's memory is given back first.
-        self._base, self.model, self._changed, self._waiting = None, None, set(), set()
+        self._base, self.model, self._changed, self._waiting, self._unpatched = None, None, set(), set(), {}
         outline = Outline(taxonomy)
         data = training_set(self.examples, counts, outline)
         rarity, trainer = stem_rarity(data.counts), REGISTRY[self.options.model].trainer_class()(self.options, data)
@@ -86,18 +93,19 @@ class Learner:
         if not new_ids and not self._waiting:
             return None
         revision = rows.revise({key: self.examples.get(key, NOTHING) for key in sorted(self._waiting)})
+        pages = self.model.pages + sum([(key in self.examples) - self._unpatched.pop(key) for key in self._waiting])
         self._waiting = set()
-        if not new_ids and not len(revision.nodes) and self.model.pages == len(self.examples):
+        if not new_ids and not len(revision.nodes) and self.model.pages == pages:
             return None
         names = names_of(outline.node_texts[len(self.model.node_ids) :], self._base.stem_rarity)
         sizes, change = revision.units.pages[revision.nodes], patcher.patch(revision)
-        patch = Patch(len(self.examples), rows.choices, new_ids, names, revision.growth, revision.nodes, sizes, change)
+        patch = Patch(pages, rows.choices, new_ids, names, revision.growth, revision.nodes, sizes, change)
         self.model = self.model.following([patch], patcher.scorer)
         return patch
 
     def needs_fit(self, taxonomy: Taxonomy) -> bool:
         """Whether patches can no longer stand in for a new base."""
-        if self._base is None:
+        if self._base is None or len(self._unpatched) > len(self._waiting):
             return True
         outline = self._base.outline
         new_nodes = len(outline.follow(taxonomy)) + len(outline.nodes) - self._base.nodes

@@ -110,21 +110,19 @@ class Taxonomy:
 def _parents_first(nodes: list[Node]) -> list[Node]:
     if len(nodes) > limits.NODES:
         raise TaxondError(f"the taxonomy has {len(nodes)} nodes, and the limit is {limits.NODES}")
-    by_id: dict[str, Node] = {}
-    in_order = True
+    # After an edit only a few nodes stand before a parent, so only those are sorted.
+    placed, late = dict[str, Node](), dict[str, Node]()
     for node in nodes:
-        if node.id in by_id:
+        if node.id in placed or node.id in late:
             raise TaxondError(f"two nodes have the id {node.id!r}")
-        in_order = in_order and all(map(by_id.__contains__, node.parents))
-        by_id[node.id] = node
-    if in_order:
-        return nodes
-    for node in nodes:
+        (placed if all(map(placed.__contains__, node.parents)) else late)[node.id] = node
+    for node in late.values():
         for parent in node.parents:
-            if parent not in by_id:
+            if parent not in placed and parent not in late:
                 raise TaxondError(f"node {node.id!r} ({node.name}) has the parent {parent!r}, which is missing")
     try:
-        return [by_id[node_id] for node_id in TopologicalSorter({n.id: n.parents for n in nodes}).static_order()]
+        order = TopologicalSorter({node.id: node.parents for node in late.values()}).static_order()
+        return [*placed.values(), *[late[node_id] for node_id in order if node_id in late]]
     except CycleError as error:
         cycle = error.args[1]
         raise TaxondError(f"node {cycle[0]!r} is its own ancestor: {' > '.join(cycle)}") from None

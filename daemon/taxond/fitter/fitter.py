@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from taxond.fitter.lessons import Lessons
-from taxond.fitter.policy import Learning, RefreshPolicy
+from taxond.fitter.policy import BULK_CHANGES, Learning, RefreshPolicy
 from taxond.outage import persistently
 from taxond.settings import Settings
 from taxond.store.connection import Store, new_id
@@ -89,7 +89,7 @@ class Fitter:
         if should_fit:
             self._ask_for_successor()
         if self._manifest and self._policy.should_patch(learning, time.monotonic()):
-            self._manifest = self._patched(self._manifest, summary, learning.needs_fit)
+            self._manifest = self._patched(self._manifest, summary, learning)
             await self._publish(summary)
 
     async def _fit(self) -> None:
@@ -115,8 +115,8 @@ class Fitter:
             lessons=summary.lessons,
             taxonomy_edit=summary.taxonomy_edit,
         )
-        self._epoch, self._knowledge, self._lessons.changes = summary.epoch, summary.knowledge, 0
-        self._patches = []
+        self._epoch, self._knowledge, self._patches = summary.epoch, summary.knowledge, []
+        self._lessons.count_afresh()
         uploading_since = time.monotonic()
         await persistently(partial(upload_base, self._store, manifest.maker, data))
         del data
@@ -138,7 +138,7 @@ class Fitter:
     async def _with_corrections(self, manifest: Manifest) -> Manifest:
         """What came during the fit shows in the model that is being served, and must not vanish with it."""
         summary, learning = await self._catch_up()
-        return self._patched(manifest, summary, learning.needs_fit) if learning.is_worth_a_patch else manifest
+        return self._patched(manifest, summary, learning) if learning.is_behind else manifest
 
     async def _publish_base(self, manifest: Manifest) -> Manifest:
         while True:
@@ -166,9 +166,16 @@ class Fitter:
             )
             await record_fit(self._store, fit)
 
-    def _patched(self, manifest: Manifest, summary: Summary, needs_fit: bool) -> Manifest:
+    def _patched(self, manifest: Manifest, summary: Summary, learning: Learning) -> Manifest:
+        corrections = self._lessons.pinned if len(self._lessons.pinned) <= BULK_CHANGES else set()
+        self._knowledge = summary.knowledge
+        self._lessons.count_afresh()
+        if learning.is_bulk_load:
+            self._learner.leave_to_next_base(but=corrections)
+            if not corrections:
+                self._policy.patched(time.monotonic())
+                return manifest
         patch = self._learner.patch(self._taxonomy.taxonomy)
-        self._knowledge, self._lessons.changes = summary.knowledge, 0
         if patch is not None:
             self._patches.append(bytes(patch.to_bytes()))
             self._policy.patched(time.monotonic())
@@ -176,7 +183,7 @@ class Fitter:
             manifest = replace(
                 manifest, version=version, patches=len(self._patches), pages=patch.pages, choices=patch.choices
             )
-        if needs_fit:
+        if learning.needs_fit:
             # The model stays stale until the next base.
             return manifest
         return replace(

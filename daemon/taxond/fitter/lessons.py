@@ -1,10 +1,12 @@
 """Brings the learned pages and their counts from Redis to the learner."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from taxond.store.connection import Store
 from taxond.store.counts import in_portions, reading_counts
 from taxond.store.mirror import Mirror, example_of
+from taxond.store.pages import decode_record
 from taxond.store.summary import Summary
 from taxond_core.counts.word_counts import NO_COUNTS, WordCounts, count_changes, sum_encoded_lists, total
 from taxond_core.pages.examples import NOTHING, Example
@@ -18,8 +20,19 @@ class Lessons(Mirror[Example]):
         self._labels: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._learner = learner
         self._replaced: list[tuple[Example, Example]] | None = None
-        # The caller sets this back when it has made a model of them.
+        # Since `count_afresh`: how many pages have changed, and those of them that an editor has labelled.
         self.changes = 0
+        self.pinned: set[bytes] = set()
+
+    def count_afresh(self) -> None:
+        self.changes, self.pinned = 0, set()
+
+    def put(self, keys: Sequence[bytes], values: Sequence[bytes | None]) -> None:
+        super().put(keys, values)
+        if self._learner.model is not None:
+            for key, value in zip(keys, values, strict=True):
+                if value and any(change.pinned for change in decode_record(value).history):
+                    self.pinned.add(key)
 
     def _example_of(self, record: PageRecord) -> Example | None:
         """Each record brings its own copy of its labels, so the pages of one node are made to share theirs."""

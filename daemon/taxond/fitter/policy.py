@@ -9,8 +9,8 @@ from taxond.store.summary import Summary
 _BULK_SHARE, _BULK_SECONDS = 0.05, 1.0
 # A fit is put off for a bulk load, whose models would be outdated at once, but no longer than this.
 _LONGEST_DELAY_SECONDS = 30
-# So many changes are not worth a patch when a fit is due anyway.
-_BULK_CHANGES = 1000
+# So many changes at once are not worth a patch when a fit is due anyway.
+BULK_CHANGES = 1000
 # Only a full fit leaves no trace of a forgotten page.
 _OLDEST_BASE_SECONDS = 3600
 # Once the learned pages outnumber the settled model's by this much, a bulk load is under way and pages wait again.
@@ -46,8 +46,8 @@ class Learning(NamedTuple):
     needs_fit: bool
 
     @property
-    def is_worth_a_patch(self) -> bool:
-        return self.is_behind and not (self.needs_fit and self.changes > _BULK_CHANGES)
+    def is_bulk_load(self) -> bool:
+        return self.needs_fit and self.changes > BULK_CHANGES
 
 
 class RefreshPolicy:
@@ -62,7 +62,7 @@ class RefreshPolicy:
 
     def should_patch(self, learning: Learning, now: float) -> bool:
         """A correction does not wait for a fit that is due or under way."""
-        return self._fitted and learning.is_worth_a_patch and now >= self._published_at + self._interval
+        return self._fitted and learning.is_behind and now >= self._published_at + self._interval
 
     def should_fit(self, learning: Learning, now: float) -> bool:
         self._lull.observe(learning.pages, now)

@@ -55,7 +55,7 @@ class Api:
             await asyncio.sleep(_INDEX_CHECK_SECONDS)
             taxonomy = self.served.answerer.taxonomy
             indexed = len(self._index.nodes) if self._index.taxonomy is taxonomy else 0
-            if len(taxonomy) - indexed > _QUICKLY_INDEXED_NODES:
+            if self.worker.has_started and len(taxonomy) - indexed > _QUICKLY_INDEXED_NODES:
                 await self.search_nodes(taxonomy, "")
 
     async def close(self) -> None:

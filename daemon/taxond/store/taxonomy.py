@@ -1,6 +1,7 @@
 """Redis's copy of the taxonomy: its last edit, then the lists of nodes that labels have asked for since."""
 
 import asyncio
+from itertools import count
 
 import msgspec
 
@@ -9,8 +10,8 @@ from taxond.store.summary import Summary
 from taxond_core.taxonomy import Node, Taxonomy
 from taxond_core.taxonomy.labels import grow_distinct
 
-# Reading more in one command would hold Redis up.
-_GROWTHS_AT_ONCE, _PIECE_BYTES = 20, 2**22
+# Reading or writing more in one command would hold Redis up.
+_GROWTHS_AT_ONCE, _PIECE_BYTES = 20, 2**20
 
 
 class SavedTaxonomy(msgspec.Struct):
@@ -58,14 +59,13 @@ class TaxonomyCopy:
 
     async def _read_edit(self, summary: Summary) -> None:
         data = bytearray()
-        while True:
-            piece = "GETRANGE", self._store.key("taxonomy-edit"), len(data), len(data) + _PIECE_BYTES - 1
-            now, (found,) = await self._store.read(piece)
+        for number in count():
+            now, (piece,) = await self._store.read(("LINDEX", self._store.key("taxonomy-edit"), number))
             if (now.epoch, now.taxonomy_edit) != (summary.epoch, summary.taxonomy_edit):
                 return
-            data += found
-            if len(found) < _PIECE_BYTES:
+            if piece is None:
                 break
+            data += piece
         self.taxonomy = await asyncio.to_thread(lambda: msgspec.json.decode(data or b"{}", type=SavedTaxonomy).built())
         self._edit, self._growths = (summary.epoch, summary.taxonomy_edit), 0
 
@@ -80,6 +80,6 @@ async def saving_edit(store: Store, edited: SavedTaxonomy) -> tuple[list[Command
     upload, data = store.key(f"upload:{new_id()}"), msgspec.json.encode(edited)
     async with store.redis() as client:
         for start in range(0, len(data), _PIECE_BYTES):
-            await client.append(upload, data[start : start + _PIECE_BYTES])
+            await client.rpush(upload, data[start : start + _PIECE_BYTES])
     switch = ("RENAME", upload, store.key("taxonomy-edit")), ("UNLINK", store.key("taxonomy-growths"))
     return [*switch, store.setting(taxonomy_edit=new_id(), taxonomy_growths=0, nodes=len(edited.nodes))], upload

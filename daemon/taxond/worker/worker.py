@@ -46,14 +46,14 @@ class Worker:
         sweeping = Settler(servers, self.served, lambda _: None)
         self._sweeper = Sweeper(servers, self.intake, self.served, sweeping, lambda: self._pipeline.is_idle)
         self._curator = Curator(servers, self.served, self.catalog, self._sweeper, self.health)
-        self._has_started = self._is_stopping = False
+        self.has_started = self._is_stopping = False
         metrics.READY.set_function(lambda: not self.reasons_not_ready)
         metrics.IS_REFRESHER.set_function(lambda: self.leader.holds_lease)
         metrics.INDEXED_PAGES.set_function(lambda: len(self.catalog))
 
     @property
     def is_polling(self) -> bool:
-        return not self._has_started or time.monotonic() - self.intake.polled_at < _POLL_SILENCE_SECONDS
+        return not self.has_started or time.monotonic() - self.intake.polled_at < _POLL_SILENCE_SECONDS
 
     @property
     def reasons_not_ready(self) -> list[str]:
@@ -88,7 +88,7 @@ class Worker:
             # Pages that were read before the model is loaded would wait on the pending topic for nothing.
             with suppress(Outage):
                 await self._follow()
-            self._has_started = True
+            self.has_started = True
             async with asyncio.TaskGroup() as group:
                 polling = group.create_task(self._repeat(self.intake.step, 0))
                 tasks = [group.create_task(self._repeat(*duty)) for duty in self._duties()]
