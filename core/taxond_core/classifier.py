@@ -95,14 +95,16 @@ class Classifier:
         """The model of the last refresh."""
         return self.answerer.model
 
-    @without_collections()
     def learn(self, pages: Iterable[AnyPage]) -> None:
         """Learn, relabel or forget, as each page says. A bad page raises BadRecord, and then none is learned.
 
         With an encoder, pages without labels are observed.
         """
         self._check_can_learn()
-        readings = read_any(pages, asked=False)
+        self._learn(read_any(pages, asked=False))
+
+    @without_collections()
+    def _learn(self, readings: list[Reading]) -> None:
         for labels in {page.labels for page in readings}:
             resolve_all(self.taxonomy, labels)
         now = time.time_ns() // 1000

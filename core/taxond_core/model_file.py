@@ -20,7 +20,7 @@ from taxond_core.ranking.answers import Answerer
 from taxond_core.ranking.model import Model
 from taxond_core.taxonomy import Node, Taxonomy
 
-# The file holds a published model, so a new MODEL_FORMAT needs a new number here, and a reader for the old one.
+# The file holds a published model, so a new MODEL_FORMAT needs a new number here. Released ones must stay readable.
 FILE_FORMAT = 2
 _MAGIC = b"taxond model"
 # The magic words, the format's number, and a checksum of the rest.

@@ -13,9 +13,9 @@ from taxond.kafka.producer import Producer
 from taxond.kafka.records import Outgoing, Record, value_of
 from taxond.kafka.topics import Topics
 from taxond.settings import Settings
-from taxond.store.connection import Command, Store, new_id
+from taxond.store.connection import Store, new_id
 from taxond.store.summary import Summary
-from taxond.store.taxonomy import SavedTaxonomy, TaxonomyCopy, saving_edit, saving_growth
+from taxond.store.taxonomy import SavedTaxonomy, TaxonomyCopy, save_edit, saving_growth
 from taxond_core.errors import TaxondError
 from taxond_core.pages.messages import Source
 from taxond_core.taxonomy import Node, Taxonomy
@@ -114,21 +114,20 @@ class TaxonomyLog:
 
     async def _apply(self, seen: Summary, parts: list[Change], offset: int) -> Summary | None:
         """The summary afterwards, or None if someone else has come first."""
-        store, change, upload = self._store, parts[-1], None
-        commands: list[Command] = [store.setting(taxonomy_offset=offset, taxonomy_record=change.id)]
+        store, change = self._store, parts[-1]
+        passed = store.setting(taxonomy_offset=offset, taxonomy_record=change.id)
+        applied = passed, store.setting(taxonomy_version=change.id)
         is_due = change.id != seen.taxonomy_copy if change.kind == "copy" else change.follows == seen.taxonomy_version
         if change.kind == "growth":
-            commands += [*saving_growth(store, seen, change.nodes), store.setting(taxonomy_version=change.id)]
+            await store.write(_unchanged(seen), *saving_growth(store, seen, change.nodes), *applied)
         elif is_due and len({part.part for part in parts}) == change.parts:
             before = await self._copy.catch_up(seen)
             if not self._copy.reflects(seen):
                 return None
-            switch, upload = await saving_edit(store, _applied(before, parts))
-            copied = {"taxonomy_copy": change.id} if change.kind == "copy" else {}
-            commands += [*switch, store.setting(taxonomy_version=change.id, **copied)]
-        await store.write(_unchanged(seen), *commands)
-        if upload:
-            await store.write({}, ("UNLINK", upload), even_if_full=True)
+            copied = [store.setting(taxonomy_copy=change.id)] if change.kind == "copy" else []
+            await save_edit(store, _applied(before, parts), _unchanged(seen), *applied, *copied)
+        else:
+            await store.write(_unchanged(seen), passed)
         after = await store.summary()
         return after if (after.epoch, after.taxonomy_offset) == (seen.epoch, offset) else None
 

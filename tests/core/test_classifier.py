@@ -1,4 +1,5 @@
 import doctest
+import gc
 import random
 import string
 import subprocess
@@ -248,3 +249,9 @@ def test_unplaced_pages_of_one_subject_become_a_proposal():
     proposals = propose_nodes(split(*texts), Classifier().answerer)
     assert all(len({page % 2 for page in proposal.pages}) == 1 for proposal in proposals)
     assert {"violin", "tulip"} <= {word for proposal in proposals for word in proposal.keywords}
+
+
+def test_a_callers_generator_runs_with_garbage_collection_on():
+    classifier = Classifier()
+    classifier.learn(page for page in pages(10) if gc.isenabled())
+    assert classifier.learned_pages == 10

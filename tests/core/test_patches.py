@@ -238,3 +238,12 @@ def test_a_correction_is_patched_past_a_load_that_is_left_to_the_next_base():
     daemon.put("left", "zebra giraffe okapi", "Safari")
     assert (daemon.patch().pages, daemon.first("zebra giraffe okapi")) == (602, "Safari")
     assert not daemon.learner.needs_fit(daemon.taxonomy)
+
+
+def test_merged_nodes_give_one_base_in_any_order_of_their_counts():
+    daemon = Daemon()
+    daemon.taxonomy = edits.merge(daemon.taxonomy, "Branch1/Node7", PAGES[0]["labels"][0])
+    daemon.fit()
+    forwards = daemon.published
+    daemon.fit(dict(reversed(daemon.counts().items())))
+    assert daemon.published == forwards

@@ -64,7 +64,8 @@ def test_a_correction_is_patched_within_a_second_also_while_a_fit_is_due():
 
 def test_a_bulk_load_gets_no_patches_and_puts_a_fit_off_for_half_a_minute():
     policy, load = fitted_policy(), [(now, Learning(int(1000 * 1.1**now), 5000, True, True)) for now in range(3, 60)]
-    assert all(learning.is_bulk_load for _, learning in load)
+    assert all(policy.is_bulk_load(learning) for _, learning in load)
+    assert not policy.is_bulk_load(load[0][1], seconds=60)
     assert next(now for now, learning in load if policy.should_fit(learning, now)) == 34
 
 
@@ -73,6 +74,12 @@ def test_any_change_brings_a_full_fit_within_an_hour():
     assert not policy.should_fit(calm, 9000)
     assert not policy.should_fit(Learning(1000, 1, True, False), 10_000)
     assert [policy.should_fit(calm, now) for now in (13_000, 13_600)] == [False, True]
+
+
+def test_a_change_during_a_fit_brings_another_within_an_hour():
+    policy, calm = fitted_policy(), Learning(1000, 0, False, False)
+    policy.fitted(100, seconds=10, is_patched=True)
+    assert [policy.should_fit(calm, now) for now in (3000, 3690)] == [False, True]
 
 
 def test_pending_pages_wait_for_a_model_of_all_that_was_sent():

@@ -86,6 +86,8 @@ def test_a_large_model_is_patched_while_a_second_process_fits_the_next(deploymen
     until(lambda: first_node(worker, "violin sonata") == "Music")
     assert (manifest(deployment).maker, manifest(deployment).pages) == (before.maker, 1002)
 
+    deployment.client.sadd(deployment.store.key("bases"), "abandoned")
+    deployment.client.hset(deployment.store.key("base:abandoned"), 0, b"piece")
     second.kill()
     assert "lack of memory" in until(lambda: worker.status["warnings"])[0]
     assert worker.ready

@@ -111,7 +111,8 @@ def row_sums(matrix: Sparse, values: Array) -> Array:
 
 def transposed(matrix: Sparse, width: int) -> Sparse:
     """Columns by rows, with each new row's entries in order."""
-    parts = stretches(matrix.starts, max(len(matrix.columns) // cores() + 1, _FEWEST_TO_SHARE))
+    # Each part takes memory for every column, so a wide matrix has few parts however many cores there are.
+    parts = stretches(matrix.starts, max(len(matrix.columns) // cores() + 1, _FEWEST_TO_SHARE, 2 * width))
     sizes = np.array(on_all_cores(lambda rows: _column_sizes(matrix.part(rows).columns, width), parts))
     starts = offsets(sizes.sum(axis=0))
     result = Sparse(starts, np.empty(len(matrix.columns), np.uint32), np.empty_like(matrix.values))

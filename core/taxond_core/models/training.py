@@ -132,9 +132,9 @@ def training_set(pages: Mapping[bytes, Example], counts: Mapping[str, WordCounts
     labels = set_nodes.take(label_set[rows])
 
     parts: defaultdict[int, list[WordCounts]] = defaultdict(list)
-    for stored_id, stored in counts.items():
+    for stored_id in sorted(counts):
         for node in outline.numbers_of((stored_id,)):
-            parts[node].append(stored)
+            parts[node].append(counts[stored_id])
     sizes = np.array([max(size_of(parts[node]), 0) for node in range(node_count)], np.int32)
     declared = np.array([not node.grown for node in outline.nodes], bool)
     described = np.flatnonzero(declared | (np.bincount(labels.columns, minlength=node_count) > 0)).tolist()

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from taxond.fitter.lessons import Lessons
-from taxond.fitter.policy import BULK_CHANGES, Learning, RefreshPolicy
+from taxond.fitter.policy import Learning, RefreshPolicy
 from taxond.outage import persistently
 from taxond.settings import Settings
 from taxond.store.connection import Store, new_id
@@ -94,6 +94,8 @@ class Fitter:
 
     async def _fit(self) -> None:
         started = time.monotonic()
+        # A fitter that died may have left one, which would take this one's room in Redis and in the workers.
+        await drop_unused_bases(self._store, self._holder)
         summary, counts = await self._lessons.read_counts()
         taxonomy = await self._taxonomy.catch_up(summary)
         model = self._learner.fit(counts, taxonomy)
@@ -124,7 +126,7 @@ class Fitter:
             manifest = await self._let_workers_load(manifest, time.monotonic() - uploading_since)
         caught_up = await persistently(lambda: self._with_corrections(manifest))
         self._manifest = await persistently(lambda: self._publish_base(caught_up))
-        self._policy.fitted(time.monotonic(), manifest.fit_seconds)
+        self._policy.fitted(time.monotonic(), manifest.fit_seconds, is_patched=self._knowledge != summary.knowledge)
         await persistently(lambda: self._after_base(model, summary))
 
     async def _let_workers_load(self, manifest: Manifest, upload_seconds: float) -> Manifest:
@@ -138,7 +140,7 @@ class Fitter:
     async def _with_corrections(self, manifest: Manifest) -> Manifest:
         """What came during the fit shows in the model that is being served, and must not vanish with it."""
         summary, learning = await self._catch_up()
-        return self._patched(manifest, summary, learning) if learning.is_behind else manifest
+        return self._patched(manifest, summary, learning, manifest.fit_seconds) if learning.is_behind else manifest
 
     async def _publish_base(self, manifest: Manifest) -> Manifest:
         while True:
@@ -155,7 +157,7 @@ class Fitter:
 
     async def _after_base(self, model: Model, summary: Summary) -> None:
         assert self._manifest is not None
-        await drop_unused_bases(self._store, self._manifest)
+        await drop_unused_bases(self._store, self._holder)
         if self._encoding:
             await self._encoding.after_base(summary)
         if model.quality is not None:
@@ -166,11 +168,10 @@ class Fitter:
             )
             await record_fit(self._store, fit)
 
-    def _patched(self, manifest: Manifest, summary: Summary, learning: Learning) -> Manifest:
-        corrections = self._lessons.pinned if len(self._lessons.pinned) <= BULK_CHANGES else set()
-        self._knowledge = summary.knowledge
+    def _patched(self, manifest: Manifest, summary: Summary, learning: Learning, seconds: float = 0) -> Manifest:
+        corrections, self._knowledge = self._lessons.corrections, summary.knowledge
         self._lessons.count_afresh()
-        if learning.is_bulk_load:
+        if self._policy.is_bulk_load(learning, seconds):
             self._learner.leave_to_next_base(but=corrections)
             if not corrections:
                 self._policy.patched(time.monotonic())

@@ -1,8 +1,9 @@
 """Brings the learned pages and their counts from Redis to the learner."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from taxond.fitter.policy import BULK_CHANGES
 from taxond.store.connection import Store
 from taxond.store.counts import in_portions, reading_counts
 from taxond.store.mirror import Mirror, example_of
@@ -20,19 +21,28 @@ class Lessons(Mirror[Example]):
         self._labels: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._learner = learner
         self._replaced: list[tuple[Example, Example]] | None = None
-        # Since `count_afresh`: how many pages have changed, and those of them that an editor has labelled.
+        # Since `count_afresh`: how many pages have changed, and by source, those that got pinned labels.
         self.changes = 0
-        self.pinned: set[bytes] = set()
+        self._pinned: defaultdict[str, set[bytes]] = defaultdict(set)
+
+    @property
+    def corrections(self) -> set[bytes]:
+        """The pages that editors have labelled. A source that pins pages in bulk is no editor."""
+        return set[bytes]().union(*[keys for keys in self._pinned.values() if len(keys) <= BULK_CHANGES])
 
     def count_afresh(self) -> None:
-        self.changes, self.pinned = 0, set()
+        self.changes = 0
+        self._pinned.clear()
 
     def put(self, keys: Sequence[bytes], values: Sequence[bytes | None]) -> None:
+        examples_before = list(map(self.pages.get, keys))
         super().put(keys, values)
-        if self._learner.model is not None:
-            for key, value in zip(keys, values, strict=True):
-                if value and any(change.pinned for change in decode_record(value).history):
-                    self.pinned.add(key)
+        if self._learner.model is None:
+            return
+        for key, value, before in zip(keys, values, examples_before, strict=True):
+            history = decode_record(value).history if value and self.pages.get(key) is not before else ()
+            if history and history[-1].pinned:
+                self._pinned[history[-1].source].add(key)
 
     def _example_of(self, record: PageRecord) -> Example | None:
         """Each record brings its own copy of its labels, so the pages of one node are made to share theirs."""

@@ -9,7 +9,7 @@ from taxond.store.summary import Summary
 _BULK_SHARE, _BULK_SECONDS = 0.05, 1.0
 # A fit is put off for a bulk load, whose models would be outdated at once, but no longer than this.
 _LONGEST_DELAY_SECONDS = 30
-# So many changes at once are not worth a patch when a fit is due anyway.
+# So many changes a second are not worth a patch when a fit is due anyway.
 BULK_CHANGES = 1000
 # Only a full fit leaves no trace of a forgotten page.
 _OLDEST_BASE_SECONDS = 3600
@@ -45,10 +45,6 @@ class Learning(NamedTuple):
     is_behind: bool
     needs_fit: bool
 
-    @property
-    def is_bulk_load(self) -> bool:
-        return self.needs_fit and self.changes > BULK_CHANGES
-
 
 class RefreshPolicy:
     def __init__(self, refresh_seconds: float) -> None:
@@ -64,6 +60,10 @@ class RefreshPolicy:
         """A correction does not wait for a fit that is due or under way."""
         return self._fitted and learning.is_behind and now >= self._published_at + self._interval
 
+    def is_bulk_load(self, learning: Learning, seconds: float = 0) -> bool:
+        """The changes came in these seconds, or in the time between two patches."""
+        return learning.needs_fit and learning.changes > BULK_CHANGES * max(seconds, self._interval)
+
     def should_fit(self, learning: Learning, now: float) -> bool:
         self._lull.observe(learning.pages, now)
         if learning.is_behind and self._changed_at is None:
@@ -75,9 +75,10 @@ class RefreshPolicy:
     def patched(self, now: float) -> None:
         self._published_at = now
 
-    def fitted(self, now: float, seconds: float) -> None:
+    def fitted(self, now: float, seconds: float, is_patched: bool = False) -> None:
+        """What has changed during the fit needs another base, as any change does."""
         self._published_at = self._fitted_at = now
-        self._fitted, self._fit_seconds, self._changed_at = True, seconds, None
+        self._fitted, self._fit_seconds, self._changed_at = True, seconds, now - seconds if is_patched else None
 
 
 class ReleasePolicy:

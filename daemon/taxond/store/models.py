@@ -52,12 +52,12 @@ def is_stale(manifest: Manifest | None, summary: Summary) -> bool:
     return summary.knowledge != (manifest.knowledge if manifest else Summary().knowledge)
 
 
-def checksum(data: bytes | bytearray | memoryview) -> str:
+def checksum(data: bytes | memoryview) -> str:
     return xxh3_64_hexdigest(data)
 
 
 async def upload_base(store: Store, maker: str, data: memoryview) -> None:
-    """No worker reads it until `publish` names it. An upload that is abandoned goes with the next base."""
+    """No worker reads it until `announce` or `publish` names it. One that is abandoned goes before the next fit."""
     async with store.redis() as client:
         await client.sadd(store.key("bases"), maker)
         try:
@@ -87,27 +87,33 @@ async def publish(store: Store, seen: Summary, holder: str, manifest: Manifest, 
     return await store.write(expected, *commands, switch, even_if_full=not patches)
 
 
-async def drop_unused_bases(store: Store, manifest: Manifest) -> None:
+async def drop_unused_bases(store: Store, holder: str) -> None:
+    """All but the one that is being served, unless the lease has changed hands."""
     summary, (makers,) = await store.read(("SMEMBERS", store.key("bases")))
-    if (current := manifest_in(summary)) and current.maker == manifest.maker:
-        for maker in {maker.decode() for maker in makers} - {manifest.maker}:
-            drop = ("UNLINK", _model_key(store, maker)), ("SREM", store.key("bases"), maker)
-            await store.write({"manifest": summary.manifest}, *drop, even_if_full=True)
+    served = manifest_in(summary)
+    for maker in {maker.decode() for maker in makers} - {served.maker if served else ""}:
+        drop = ("UNLINK", _model_key(store, maker)), ("SREM", store.key("bases"), maker), store.setting(upcoming="")
+        await store.write({"manifest": summary.manifest, "lease": holder}, *drop, even_if_full=True)
 
 
 async def download_base(store: Store, manifest: Manifest) -> memoryview | None:
     """None if it has been replaced meanwhile, or is damaged."""
     data = np.zeros(manifest.base_bytes, np.uint8)
-    waiting = enumerate(_pieces(data))
+    waiting = list(enumerate(_pieces(data)))
 
     async def download_some() -> None:
         async with store.redis() as client:
-            for number, piece in waiting:
+            while waiting:
+                number, piece = waiting.pop()
                 if (compressed := await client.hget(_model_key(store, manifest.maker), number)) is None:
                     return
                 await asyncio.to_thread(_decompress, compressed, piece)
 
-    await asyncio.gather(*[download_some() for _ in range(_PIECES_AT_ONCE)])
+    try:
+        await asyncio.gather(*[download_some() for _ in range(_PIECES_AT_ONCE)])
+    finally:
+        # If one has failed, the others stop too.
+        waiting.clear()
     return data.data if await asyncio.to_thread(checksum, data.data) == manifest.base else None
 
 

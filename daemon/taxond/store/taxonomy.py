@@ -1,6 +1,7 @@
 """Redis's copy of the taxonomy: its last edit, then the lists of nodes that labels have asked for since."""
 
 import asyncio
+from collections.abc import Mapping
 from itertools import count
 
 import msgspec
@@ -75,11 +76,15 @@ def saving_growth(store: Store, seen: Summary, nodes: list[Node]) -> list[Comman
     return [growth, store.setting(taxonomy_growths=seen.taxonomy_growths + 1)]
 
 
-async def saving_edit(store: Store, edited: SavedTaxonomy) -> tuple[list[Command], str]:
-    """The commands that switch to a taxonomy, and the key that it was uploaded to, which the caller then deletes."""
+async def save_edit(store: Store, edited: SavedTaxonomy, expected: Mapping[str, object], *also: Command) -> None:
+    """Upload a taxonomy, and then switch to it and run the commands, as `Store.write` would."""
     upload, data = store.key(f"upload:{new_id()}"), msgspec.json.encode(edited)
-    async with store.redis() as client:
-        for start in range(0, len(data), _PIECE_BYTES):
-            await client.rpush(upload, data[start : start + _PIECE_BYTES])
     switch = ("RENAME", upload, store.key("taxonomy-edit")), ("UNLINK", store.key("taxonomy-growths"))
-    return [*switch, store.setting(taxonomy_edit=new_id(), taxonomy_growths=0, nodes=len(edited.nodes))], upload
+    fields = store.setting(taxonomy_edit=new_id(), taxonomy_growths=0, nodes=len(edited.nodes))
+    async with store.redis() as client:
+        try:
+            for start in range(0, len(data), _PIECE_BYTES):
+                await client.rpush(upload, data[start : start + _PIECE_BYTES])
+            await store.write(expected, *switch, fields, *also)
+        finally:
+            await client.unlink(upload)

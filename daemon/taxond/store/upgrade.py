@@ -12,7 +12,7 @@ from taxond.store.format_1 import OldRecord, converted
 from taxond.store.marks import Mark, partition_of
 from taxond.store.pages import Changes, read_pages, write_pages
 from taxond.store.summary import STATE_FORMAT, Summary
-from taxond.store.taxonomy import SavedTaxonomy, saving_edit
+from taxond.store.taxonomy import SavedTaxonomy, save_edit
 from taxond_core.taxonomy import Node
 
 log = logging.getLogger(__name__)
@@ -74,9 +74,9 @@ async def _move_taxonomy(store: Store) -> None:
                 nodes.setdefault(node.id, node)
             read += len(grown)
         if nodes or saved.redirects:
-            switch, upload = await saving_edit(store, msgspec.structs.replace(saved, nodes=list(nodes.values())))
-            await store.write({"upgrading": 1, "taxonomy_edit": ""}, *switch, store.setting(taxonomy_version=new_id()))
-            await client.unlink(upload)
+            whole = msgspec.structs.replace(saved, nodes=list(nodes.values()))
+            expected = {"upgrading": 1, "taxonomy_edit": ""}
+            await save_edit(store, whole, expected, store.setting(taxonomy_version=new_id()))
 
 
 async def _move_offsets(store: Store) -> None:

@@ -62,7 +62,7 @@ def repair_flags(summary: Summary, rows_may_dangle: bool = True) -> dict[str, ob
 
 class Settler:
     def __init__(self, servers: Servers, served: Served, notice: Callable[[Outage], None] | None = None) -> None:
-        """With `notice`, a write that Redis cannot take is tried until it can, so that Kafka is not written again."""
+        """With `notice`, a write that Redis cannot take is tried until it can, and Kafka is not written meanwhile."""
         self._servers, self._served, self._notice = servers, served, notice
         self._has_directory = servers.settings.directory_pages > 0
 
