@@ -68,9 +68,11 @@ def from_lists(rows: Sequence[Sequence[int]]) -> Sparse:
 
 def from_entries(rows: Array, columns: Array, values: Array, height: int) -> Sparse:
     """Entries of one place are summed, and each row's columns are in order."""
-    places, place = np.unique(rows.astype(np.int64) << 32 | columns, return_inverse=True)
-    sums = np.bincount(place, values, len(places)).astype(np.float32)
-    return Sparse(offsets(np.bincount(places >> 32, minlength=height)), places.astype(np.uint32), sums)
+    from scipy.sparse import csr_array
+
+    return from_scipy(
+        csr_array((values, (rows, columns)), shape=(height, int(columns.max(initial=0)) + 1), dtype=float)
+    )
 
 
 def stacked(parts: Sequence[Sparse]) -> Sparse:

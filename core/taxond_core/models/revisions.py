@@ -15,6 +15,8 @@ from taxond_core.models.training import TrainingSet, identities, text_key
 from taxond_core.models.units import Growth, Units
 from taxond_core.pages.examples import Example
 
+_MOST_PARTS = 6
+
 
 class Row(NamedTuple):
     """A page or a node's text. Rows of the base keep their numbers, and any other takes the next free one."""
@@ -122,8 +124,11 @@ class Rows:
                     groups[node][side].append(row.words)
         nodes = sorted(groups)
         before, changes = [self._counts[node] for node in nodes], count_groups([groups[node] for node in nodes])
-        sums = totals([((*parts, change), ()) for parts, change in zip(before, changes, strict=True)])
-        after: list[Parts] = [(counts,) for counts in sums]
+        after: list[Parts] = [(*parts, change) for parts, change in zip(before, changes, strict=True)]
+        # Parts can stand for their sum only while none of them is negative.
+        due = [at for at, node in enumerate(nodes) if groups[node][1] or len(after[at]) > _MOST_PARTS]
+        for at, summed in zip(due, totals([(after[at], ()) for at in due]), strict=True):
+            after[at] = (summed,)
         for node, counts in zip(nodes, after, strict=True):
             self._counts[node] = counts
         return np.array(nodes, np.int32), before, after

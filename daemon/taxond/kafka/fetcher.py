@@ -40,7 +40,12 @@ class Fetcher:
     def _fetch_in_turn(self, wanted: dict[TopicPartition, deque[int]]) -> dict[Source, Record]:
         with self._lock, kafka_errors(self._settings):
             self._consumer = self._consumer or Consumer(
-                self._settings, auto_offset_reset="none", fetch_max_wait_ms=5, max_partition_fetch_bytes=2**17
+                self._settings,
+                auto_offset_reset="none",
+                fetch_max_wait_ms=5,
+                max_partition_fetch_bytes=2**17,
+                # The consumer sleeps this long whenever it turns to another topic.
+                retry_backoff_ms=5,
             )
             try:
                 return self._fetch(self._consumer, wanted)
