@@ -60,7 +60,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
             failureThreshold: 3
-          # Any worker may come to run the fitter, which needs about 1.5 GB for 100,000 pages.
+          # Any worker may come to run the fitter, and then needs about 2 GB for 100,000 pages.
           resources:
             requests: {cpu: "1", memory: 2Gi}
             limits: {memory: 3Gi}
