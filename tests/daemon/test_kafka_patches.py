@@ -42,6 +42,19 @@ HUGE_BATCH = """
         builder.append(0, 0, b"key", bytes(70 * 2**20), [])
         print([len(record.value) for record in DefaultRecordBatch(builder.build())])
 """
+LAST_REPLY = """
+    import socket
+    from types import SimpleNamespace
+    from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
+
+    for kind in (KafkaTCPTransport, KafkaSSLTransport):
+        ours, theirs = socket.socketpair()
+        theirs.sendall(b"refused")
+        theirs.close()
+        for _ in range(2):
+            data, error = kind._sock_recv(SimpleNamespace(_sock=ours))
+            print("ended" if error else data.decode())
+"""
 
 
 def printed(program, patch=None):
@@ -69,6 +82,11 @@ def test_a_batch_that_expands_without_bound():
         [f"[{70 * 2**20}]"] * 3,
         ["[0]"] * 3,
     )
+
+
+def test_a_reply_that_comes_with_the_end_of_the_connection():
+    assert printed(LAST_REPLY) == ["ended"] * 4
+    assert printed(LAST_REPLY, patches.read_before_hanging_up) == ["refused", "ended"] * 2
 
 
 def test_a_join_that_outlasts_a_poll(deployment):

@@ -26,6 +26,7 @@ _T = TypeVar("_T")
 patches.allow_empty_control_batches()
 patches.allow_any_header_name()
 patches.bound_decompression()
+patches.read_before_hanging_up()
 
 
 class _BootstrapFailures(logging.Handler):

@@ -11,6 +11,7 @@ from typing import Any
 import lz4.frame
 import zstandard
 from kafka.consumer.fetcher import Fetcher
+from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.record import default_records
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 
@@ -32,6 +33,21 @@ def drain_before_fetching(consumer: Any) -> None:
         return [] if fetcher._completed_fetches else await send()
 
     fetcher._send_fetches_async = send_if_drained
+
+
+def read_before_hanging_up() -> None:
+    """The library drops a reply that arrives together with the end of the connection, as a login's refusal does."""
+
+    def keeping_data(receive: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        def receive_data_first(transport: Any) -> Any:
+            data, error = receive(transport)
+            # The next read meets the end again.
+            return data, None if data else error
+
+        return receive_data_first
+
+    for kind in (KafkaTCPTransport, KafkaSSLTransport):
+        kind._sock_recv = keeping_data(kind._sock_recv)
 
 
 def allow_empty_control_batches() -> None:
