@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t taxond:0.2.0 .
-FROM python:3.13.11-slim AS base
+FROM python:3.14.8-slim AS base
 
 FROM base AS build
 WORKDIR /src

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from taxond_core.ranking.learner import Learner
 
 
-def new_learner(options: ModelOptions, threshold: float = DEFAULT_THRESHOLD) -> "Learner":
+def new_learner(options: ModelOptions, threshold: float = DEFAULT_THRESHOLD) -> Learner:
     """Raises TaxondError if the options name an encoder that cannot be loaded."""
     from taxond_core.ranking.learner import Learner
 

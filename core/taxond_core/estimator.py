@@ -75,7 +75,7 @@ class TaxondClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         """Each page's first-ranked class, however unsure. A page with no text gets the commonest class."""
         rankings = self._rankings(X)
-        commonest = self.class_prior_.argmax()
+        commonest = int(self.class_prior_.argmax())
         return np.asarray(self.classes_[[next(iter(ranking), commonest) for ranking in rankings]])
 
     def predict_proba(self, X: Any) -> Array:

@@ -1,7 +1,7 @@
 """What the compiled hot loops share: their decorators, their array type and a few helpers."""
 
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -12,18 +12,15 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 
-
-def kernel(function: Callable[_P, _R]) -> Callable[_P, _R]:
+def kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, cache on disk, and release the GIL."""
-    return cast(Callable[_P, _R], numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Callable[P, R], numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
-def inline(function: Callable[_P, _R]) -> Callable[_P, _R]:
+def inline[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """For a kernel's small helpers, where a call would cost more than the work."""
-    return cast(Callable[_P, _R], numba.njit(inline="always", error_model="numpy")(function))
+    return cast(Callable[P, R], numba.njit(inline="always", error_model="numpy")(function))
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -2,13 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from taxond_core.errors import TaxondError
 
 RETRY_SECONDS = 0.5
 UNREACHABLE = "cannot be reached"
-_T = TypeVar("_T")
 
 
 class Outage(TaxondError):
@@ -24,7 +22,7 @@ class Outage(TaxondError):
         return UNREACHABLE in str(self)
 
 
-async def persistently(attempt: Callable[[], Awaitable[_T]], notice: Callable[[Outage], None] = lambda _: None) -> _T:
+async def persistently[T](attempt: Callable[[], Awaitable[T]], notice: Callable[[Outage], None] = lambda _: None) -> T:
     """Try until no outage is in the way."""
     while True:
         try:

@@ -29,7 +29,7 @@ def _setting(
     )
 
 
-def _one_of(*choices: str) -> "click.Choice[str]":
+def _one_of(*choices: str) -> click.Choice[str]:
     return click.Choice(choices, case_sensitive=False)
 
 

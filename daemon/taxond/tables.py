@@ -36,7 +36,7 @@ Write = Callable[[Iterable[TableRow]], None]
 
 
 def page_rows(
-    page_id: str, url: str | None, title: str | None, status: str, nodes: Sequence["Placement"]
+    page_id: str, url: str | None, title: str | None, status: str, nodes: Sequence[Placement]
 ) -> list[TableRow]:
     """A row for each node. A page with no node gets one row, so that the table leaves no page out."""
     page = page_id, url, title or None, status

@@ -200,7 +200,7 @@ def _in_parts(
 def _decoded(record: Record) -> Change | None:
     try:
         change = msgspec.json.decode(value_of(record) or b"", type=Change)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         log.warning("offset %d of %s is no change of taxond's, and is passed over", record.offset, record.topic)
         return None
     if change.format > _FORMAT:

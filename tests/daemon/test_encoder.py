@@ -44,6 +44,7 @@ def test_names_and_the_crawl_place_pages_with_no_labels(deployment, tmp_path):
 
 
 def test_it_is_turned_on_and_off_without_a_second_feed(deployment, tmp_path):
+    load_encoder("english")
     repository, revision = NAMED["english"]
     files = ["config.json", "model.safetensors", "tokenizer.json", "1_Pooling/*"]
     folder = shutil.copytree(snapshot_download(repository, revision=revision, allow_patterns=files), tmp_path / "model")

@@ -53,7 +53,8 @@ def test_the_node_that_is_meant_comes_first(text, first):
 def test_a_branch_counts_each_group_once(data):
     ids = [f"n{number}" for number in range(data.draw(st.integers(1, 8)))]
     parents = [data.draw(st.sets(st.sampled_from(ids[:at]), max_size=3)) if at else () for at in range(len(ids))]
-    taxonomy = Taxonomy(map(Node, ids, ids, map(tuple, map(sorted, parents))), {"merged": ids[-1], "deleted": None})
+    nodes = map(Node, ids, ids, map(tuple, map(sorted, parents)), strict=True)
+    taxonomy = Taxonomy(nodes, {"merged": ids[-1], "deleted": None})
     groups = data.draw(st.lists(st.sets(st.sampled_from([*ids, "merged", "deleted"])), max_size=8))
     hashes = np.array([node_hash(node) for group in groups for node in group], np.uint64)
     numbers = np.array([number for number, group in enumerate(groups) for _ in group], np.int32)

@@ -1,11 +1,13 @@
 """These use the real `english` model, which is downloaded once."""
 
+import selectors
 import shutil
+import socket
 import sys
 
 import numpy as np
 import pytest
-from huggingface_hub import snapshot_download
+from huggingface_hub import constants, snapshot_download
 from tokenizers import Tokenizer
 from tokenizers.models import Unigram
 
@@ -41,6 +43,18 @@ def test_a_copy_in_a_folder_is_the_same_encoder_in_any_company(folder):
     texts = words_of("one short text", "two short texts", "a far longer text " * 80)
     assert copied.fingerprint == named.fingerprint
     assert np.array_equal(named.vectors(texts), np.vstack([copied.vectors([text]) for text in texts]))
+
+
+def test_a_timeout_of_years_does_not_overflow_the_download(monkeypatch, folder):
+    def download(*_, **__):
+        with selectors.DefaultSelector() as selector, socket.socket() as always_ready:
+            selector.register(always_ready, selectors.EVENT_WRITE)
+            selector.select(constants.HF_HUB_ETAG_TIMEOUT)
+        return folder
+
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    assert load_encoder("owner/not-yet-downloaded").dimensions == 384
 
 
 def test_a_changed_file_changes_the_fingerprint(folder):
@@ -87,5 +101,6 @@ def test_capitals_are_restored_as_the_tokenizer_knows_them():
     tokenizer = Tokenizer(
         Unigram([("?", -20), ("Berlin", -2), ("berlin", -9), ("in", -1), ("In", -3), ("NASA", -4)], 0)
     )
-    assert Casing.matters_to(Tokenizer(Unigram([("?", 0), ("a", -1)], 0)))
-    assert Casing(tokenizer).restore("in berlin, nasa in berlin. in", 96) == "In Berlin, NASA in Berlin. In."
+    assert Casing.matters_to(Tokenizer(Unigram([("?", 0), ("a", -1)], 0)).compile())
+    casing = Casing(tokenizer.compile(), tokenizer)
+    assert casing.restore("in berlin, nasa in berlin. in", 96) == "In Berlin, NASA in Berlin. In."

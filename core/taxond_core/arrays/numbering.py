@@ -33,7 +33,7 @@ class Numbering(msgspec.Struct, eq=False, dict=True):
         self.numbers_of(self.keys[:0])
         return self
 
-    def only(self, kept: Array) -> "Numbering":
+    def only(self, kept: Array) -> Numbering:
         """The same numbers for the kept keys, and none for the others."""
         return _Subset(self.keys, self, np.append(kept, False))
 

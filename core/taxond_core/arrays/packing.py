@@ -1,13 +1,12 @@
 """The binary form of a value that holds arrays. Nothing in it is ever run, so it is safe to read."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from taxond_core.kernel import Array
 
-_Value = TypeVar("_Value")
 _ALIGNMENT = 8
 
 
@@ -24,7 +23,7 @@ def pack(value: object) -> memoryview:
     return np.concatenate([*parts, np.frombuffer(description + len(description).to_bytes(8), np.uint8)]).data
 
 
-def unpack(data: bytes | bytearray | memoryview, kind: type[_Value]) -> _Value:
+def unpack[Value](data: bytes | bytearray | memoryview, kind: type[Value]) -> Value:
     """The arrays are views of `data` if it is writable, so loading takes no second copy."""
     # Numba would compile every kernel a second time for read-only arrays.
     buffer = memoryview(bytearray(data) if memoryview(data).readonly else data)

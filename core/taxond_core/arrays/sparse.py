@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from taxond_core.kernel import Array, kernel, offsets, row_numbers
 
 # SciPy's `csr_array`, which has no type annotations.
 Matrix = Any
-_Part = TypeVar("_Part")
 _FEWEST_TO_SHARE = 1 << 18
 
 
@@ -33,18 +32,18 @@ class Sparse(NamedTuple):
         """The columns of one row."""
         return self.columns[self.starts[number] : self.starts[number + 1]]
 
-    def part(self, rows: slice) -> "Sparse":
+    def part(self, rows: slice) -> Sparse:
         """Consecutive rows, which share this matrix's memory."""
         first, end = self.starts[rows.start], self.starts[rows.stop]
         return Sparse(self.starts[rows.start : rows.stop + 1] - first, self.columns[first:end], self.values[first:end])
 
-    def take(self, rows: Array) -> "Sparse":
+    def take(self, rows: Array) -> Sparse:
         sizes = self.starts[rows + 1] - self.starts[rows]
         starts = offsets(sizes)
         entries = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], sizes)
         return Sparse(starts, self.columns[entries], self.values[entries])
 
-    def where(self, keep: Array) -> "Sparse":
+    def where(self, keep: Array) -> Sparse:
         """Only the entries for which `keep` is true."""
         entries = np.flatnonzero(keep)
         return Sparse(np.searchsorted(entries, self.starts), self.columns[entries], self.values[entries])
@@ -81,7 +80,7 @@ def stacked(parts: Sequence[Sparse]) -> Sparse:
     return Sparse(starts, np.concatenate([p.columns for p in parts]), np.concatenate([p.values for p in parts]))
 
 
-def stacked_from(work: Callable[[_Part], Sparse], parts: Sequence[_Part]) -> Sparse:
+def stacked_from[Part](work: Callable[[Part], Sparse], parts: Sequence[Part]) -> Sparse:
     """Makes a matrix for each part on all cores, and stacks them. Each is let go once it is copied, to save memory."""
     made = on_all_cores(work, parts)
     starts = offsets(np.concatenate([np.diff(matrix.starts) for matrix in made]))

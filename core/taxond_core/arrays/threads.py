@@ -4,21 +4,17 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
 from taxond_core.kernel import Array
-
-_Part = TypeVar("_Part")
-_Result = TypeVar("_Result")
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def on_all_cores(work: Callable[[_Part], _Result], parts: Sequence[_Part]) -> list[_Result]:
+def on_all_cores[Part, Result](work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
     """The results, in the order of the parts."""
     if len(parts) < 2 or cores() == 1:
         return list(map(work, parts))
@@ -26,7 +22,7 @@ def on_all_cores(work: Callable[[_Part], _Result], parts: Sequence[_Part]) -> li
         return list(pool.map(work, parts))
 
 
-def at_once(first: Callable[[], _Part], second: Callable[[], _Result]) -> tuple[_Part, _Result]:
+def at_once[Part, Result](first: Callable[[], Part], second: Callable[[], Result]) -> tuple[Part, Result]:
     """The results of two pieces of work that do not depend on each other."""
     if cores() == 1:
         return first(), second()

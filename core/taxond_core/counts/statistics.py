@@ -16,7 +16,7 @@ class Statistics(NamedTuple):
     occurrences: Matrix
 
     @staticmethod
-    def of(sizes: Array | list[int], pages: Matrix, occurrences: Matrix) -> "Statistics":
+    def of(sizes: Array | list[int], pages: Matrix, occurrences: Matrix) -> Statistics:
         """The figures are made to agree with each other, since stored counts may be damaged."""
         sizes = np.maximum(np.array(sizes, np.int64), 0)
         pages = pages.astype(float)
@@ -24,16 +24,16 @@ class Statistics(NamedTuple):
         pages.eliminate_zeros()
         return Statistics(sizes, pages, occurrences.astype(float).maximum(pages).multiply(pages > 0).tocsr())
 
-    def without(self, labels: Matrix, frequencies: Matrix) -> "Statistics":
+    def without(self, labels: Matrix, frequencies: Matrix) -> Statistics:
         """Less some pages, which are given by their nodes and by their features."""
         nodes = labels.T.tocsr().astype(float)
         pages, occurrences = self.pages - nodes @ frequencies.astype(bool), self.occurrences - nodes @ frequencies
         return Statistics.of(self.sizes - nodes.sum(axis=1), pages, occurrences)
 
-    def summed(self, paths: Matrix) -> "Statistics":
+    def summed(self, paths: Matrix) -> Statistics:
         """For each unit, the sum over its nodes. `paths` is nodes by units."""
         nodes = paths.T.tocsr().astype(float)
         return Statistics((nodes @ self.sizes).astype(np.int64), nodes @ self.pages, nodes @ self.occurrences)
 
-    def of_features(self, features: Array) -> "Statistics":
+    def of_features(self, features: Array) -> Statistics:
         return Statistics(self.sizes, self.pages[:, features], self.occurrences[:, features])

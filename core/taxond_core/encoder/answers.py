@@ -31,7 +31,7 @@ class EncoderAnswerer(Answerer):
         threshold: float,
         version: int,
         encoder: Encoder,
-        earlier: "EncoderAnswerer | None" = None,
+        earlier: EncoderAnswerer | None = None,
     ) -> None:
         super().__init__(model, taxonomy, threshold, version)
         assert model.encoded is not None

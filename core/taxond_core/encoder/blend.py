@@ -25,7 +25,7 @@ class Weights(NamedTuple):
     branch: Array  # for "here or below"
     belonging: Array  # for fitting anywhere at all
 
-    def toward(self, other: "Weights", share: Array | float) -> "Weights":
+    def toward(self, other: Weights, share: Array | float) -> Weights:
         return Weights(*[own + share * (others - own) for own, others in zip(self, other, strict=True)])
 
 

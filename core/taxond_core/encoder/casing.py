@@ -6,7 +6,7 @@ Without them such an encoder breaks names and German nouns into meaningless piec
 import json
 import re
 
-from tokenizers import Tokenizer
+from tokenizers import CompiledTokenizer, Tokenizer
 
 _WORD, _SENTENCE_START = re.compile(r"\w+"), re.compile(r"(?:^|\. )\w")
 _SPELLINGS = str.lower, str.capitalize, str.upper
@@ -16,17 +16,17 @@ _REMEMBERED_WORDS = 200_000
 class Casing:
     """Each word gets the spelling that the tokenizer finds likeliest, or else splits into the fewest pieces."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
+    def __init__(self, tokenizer: CompiledTokenizer, source: Tokenizer) -> None:
         self._tokenizer = tokenizer
-        model = json.loads(tokenizer.to_str())["model"]
-        is_scored = model["type"] == "Unigram"
-        self._scores = [score for _, score in model["vocab"]] if is_scored else [-1.0] * tokenizer.get_vocab_size()
+        model = json.loads(source.to_str())["model"]
+        is_scored, size = model["type"] == "Unigram", tokenizer.get_vocab_size()
+        self._scores = [score for _, score in model["vocab"]] if is_scored else [-1.0] * size
         # By the word's hash, so that nothing readable of a forgotten page stays here.
         self._chosen: dict[int, int] = {}
 
     @staticmethod
-    def matters_to(tokenizer: Tokenizer) -> bool:
-        return bool(tokenizer.encode("a").ids != tokenizer.encode("A").ids)
+    def matters_to(tokenizer: CompiledTokenizer) -> bool:
+        return tokenizer.encode("a").ids != tokenizer.encode("A").ids
 
     def restore(self, text: str, most_words: int) -> str:
         if len(self._chosen) > _REMEMBERED_WORDS:
@@ -43,4 +43,4 @@ class Casing:
         return _SPELLINGS[chosen](word)
 
     def _pieces(self, word: str) -> list[int]:
-        return list(self._tokenizer.encode(word, add_special_tokens=False).ids)
+        return self._tokenizer.encode(word, add_special_tokens=False).ids

@@ -34,4 +34,4 @@ def decide(candidates: Candidates, blend: Blend, node_ids: list[str], lineages: 
         # For a leaf, "here or below" is "exactly here", which the ranking has.
         if taxonomy.children(node := branches.node_ids[branch]):
             passing[branches.pages[branch]][node] = found.branches[branch]
-    return Ranked(list(map(most_specific, passing, rankings)), rankings, (1 - found.belonging).tolist())
+    return Ranked(list(map(most_specific, passing, rankings, strict=True)), rankings, (1 - found.belonging).tolist())

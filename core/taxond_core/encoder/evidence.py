@@ -52,7 +52,7 @@ class Exemplars(NamedTuple):
     vectors: Array  # projected
     nodes: Array  # filled up with -1
 
-    def subset(self, rows: Array | slice) -> "Exemplars":
+    def subset(self, rows: Array | slice) -> Exemplars:
         return Exemplars(self.keys[rows], self.vectors[rows], self.nodes[rows])
 
 
@@ -106,7 +106,7 @@ class Rows:
     rows: Array
 
     @staticmethod
-    def of(base: Array) -> "Rows":
+    def of(base: Array) -> Rows:
         return Rows(base, np.zeros(0, int), base[:0])
 
     def take(self, numbers: Array) -> Array:
@@ -122,7 +122,7 @@ class Rows:
         found[:, : len(self.base)], found[:, self.numbers] = vectors @ self.base.T, vectors @ self.rows.T
         return found
 
-    def with_rows(self, numbers: Array, rows: Array) -> "Rows":
+    def with_rows(self, numbers: Array, rows: Array) -> Rows:
         merged, first = np.unique(np.concatenate([numbers, self.numbers]), return_index=True)
         return Rows(self.base, merged, np.concatenate([rows, self.rows])[first])
 
@@ -143,7 +143,7 @@ class Evidence:
     recent: Exemplars
 
     @staticmethod
-    def of(base: Base) -> "Evidence":
+    def of(base: Base) -> Evidence:
         numbers = {node: number for number, node in enumerate(base.node_ids)}
         sums, names = Rows.of(base.sums), Rows.of(base.names)
         exemplars = base.exemplars._replace(vectors=unit(base.exemplars.vectors))
@@ -184,13 +184,13 @@ class Evidence:
         chosen = np.arange(len(projected))[:, None], best(cosines, count)
         return keys[chosen], cosines[chosen], nodes[chosen]
 
-    def patched(self, patches: Sequence[Changes]) -> "Evidence":
+    def patched(self, patches: Sequence[Changes]) -> Evidence:
         nodes = [node for patch in patches for node in patch.nodes]
         pages = [page for patch in patches for page in patch.pages]
         grown = self._with_nodes(nodes) if nodes else self
         return grown._with_pages(pages) if pages else grown
 
-    def _with_nodes(self, added: Sequence[NewNode]) -> "Evidence":
+    def _with_nodes(self, added: Sequence[NewNode]) -> Evidence:
         numbers = len(self.node_ids) + np.arange(len(added))
         names = stacked([node.name for node in added], len(self.space.centre))
         sums = NAME_LENGTH * unit(names) @ self.space.whitening
@@ -205,7 +205,7 @@ class Evidence:
             names=self.names.with_rows(numbers, names),
         )
 
-    def _with_pages(self, changes: Sequence[Change]) -> "Evidence":
+    def _with_pages(self, changes: Sequence[Change]) -> Evidence:
         projected = self.space.project(stacked([change.vector for change in changes], len(self.space.centre)))
         labels = [[self.numbers[node] for node in change.labels] for change in changes]
         signs = np.array([change.sign for change in changes])

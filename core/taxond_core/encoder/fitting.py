@@ -61,7 +61,7 @@ class Material:
     def fit(self, held_out: Sequence[HeldPages], threshold: float) -> tuple[Base, Blend, Quality | None]:
         moments = moments_of(self.vectors, self._membership)
         leaves = ~self._inner & (self._declared | (moments.pages > 0))
-        reached = (moments.pages[leaves] > 0).sum() / max(leaves.sum(), 1)
+        reached = (moments.pages[leaves] > 0).sum() / max(int(leaves.sum()), 1)
         reliance = max(np.interp(reached, _LEAVES_REACHED, (0, 1)), np.interp(len(self.keys), _MANY_PAGES, (0, 1)))
         worth_trying = reliance or len(self.keys) >= _PAGES_FOR_QUALITY
         tried = [part for held in held_out for part in self._try(moments, held)] if worth_trying else []

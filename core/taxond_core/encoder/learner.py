@@ -109,8 +109,8 @@ class EncoderLearner(Learner):
             return tuple([Placement(node, taxonomy.path(node), probability) for node, probability in pairs])
 
         for keys, ranking in self.held_out:
-            assigned = list(map(placements, ranking.assigned, ranking.assigned_probabilities))
-            yield HeldPages(keys, assigned, list(map(placements, ranking.nodes, ranking.probabilities)))
+            assigned = list(map(placements, ranking.assigned, ranking.assigned_probabilities, strict=True))
+            yield HeldPages(keys, assigned, list(map(placements, ranking.nodes, ranking.probabilities, strict=True)))
 
     def _changed_pages(self, taxonomy: Taxonomy) -> list[Change]:
         changes, replaced = [], []

@@ -21,6 +21,7 @@ _NEEDED_FILES = ("config.json", "model.safetensors", "tokenizer.json")
 _FILES = (*_NEEDED_FILES, "1_Pooling/config.json")
 # Part of every fingerprint. It changes whenever the same files would give a page another vector.
 _READING = b"2"
+_LONGEST_WAIT_SECONDS = 86_400
 
 
 @lru_cache(maxsize=2)
@@ -58,7 +59,7 @@ def _as_folder(name: str) -> Path:
 
 
 def _folder(name: str) -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
 
     if name not in NAMED and (folder := _as_folder(name)).is_dir():
         return folder
@@ -70,6 +71,8 @@ def _folder(name: str) -> Path:
         cached = [try_to_load_from_cache(repository, file, revision=revision) for file in _NEEDED_FILES]
         if all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
+        # Users of a mirror set this to years, which overflows the HTTP library's wait. No argument overrides it.
+        constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_SECONDS)
         return Path(snapshot_download(repository, revision=revision, allow_patterns=list(_FILES)))
     except Exception as error:  # The hub's client lets the errors of its HTTP library through.
         reason = str(error).strip().partition("\n")[0]

@@ -10,7 +10,7 @@ import ctranslate2
 import numpy as np
 from ctranslate2.specs import common_spec, transformer_spec
 from safetensors.numpy import load_file
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 from taxond_core.encoder.casing import Casing
 from taxond_core.kernel import Array
@@ -31,10 +31,10 @@ class Network:
         pooling = folder / "1_Pooling" / "config.json"
         self._first_token_only = pooling.exists() and json.loads(pooling.read_text()).get("pooling_mode_cls_token")
         self.dimensions: int = config["hidden_size"]
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(min(TOKENS, config["max_position_embeddings"]))
-        self._casing = Casing(self._tokenizer) if Casing.matters_to(self._tokenizer) else None
+        source = Tokenizer.from_file(folder / "tokenizer.json")
+        source.padding, source.truncation = None, Truncation(max_length=min(TOKENS, config["max_position_embeddings"]))
+        self._tokenizer = source.compile()
+        self._casing = Casing(self._tokenizer, source) if Casing.matters_to(self._tokenizer) else None
         with tempfile.TemporaryDirectory() as converted:
             _convert(config, folder / "model.safetensors").save(converted)
             self._model = ctranslate2.Encoder(converted, compute_type="int8", intra_threads=1)

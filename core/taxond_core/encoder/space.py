@@ -35,7 +35,7 @@ class Moments(NamedTuple):
     sums: Array  # nodes by dimensions
     products: Array  # dimensions by dimensions
 
-    def without(self, other: "Moments") -> "Moments":
+    def without(self, other: Moments) -> Moments:
         return Moments(self.pages - other.pages, self.sums - other.sums, self.products - other.products)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
@@ -18,7 +18,7 @@ class Step(NamedTuple):
 
 
 # One classifier goes through a run's steps, and gives one value for each figure.
-Run: TypeAlias = list[Step]
+type Run = list[Step]
 
 
 def given_split(train: Sequence[Reading], test: Sequence[Reading], by_host: bool) -> list[Run]:

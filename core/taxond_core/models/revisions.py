@@ -37,7 +37,7 @@ class Revision(NamedTuple):
     nodes: Array
     counts_before: list[Parts]
     counts_after: list[Parts]
-    rows: "Rows"
+    rows: Rows
 
 
 class Rows:

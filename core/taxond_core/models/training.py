@@ -74,7 +74,7 @@ class TrainingSet:
     def units_without(self, absent: Array) -> Units:
         return self.units._replace(pages=np.maximum(self.units.pages - self._pages_by_node(absent & self.is_page), 0))
 
-    def without(self, absent: Array) -> "TrainingSet":
+    def without(self, absent: Array) -> TrainingSet:
         if not absent.any():
             return self
         rows = np.flatnonzero(~absent)
@@ -97,7 +97,7 @@ class TrainingSet:
 class Patcher(Protocol):
     scorer: Any
 
-    def patch(self, revision: "Revision") -> Any:
+    def patch(self, revision: Revision) -> Any:
         """What `Scorer.patched` needs in order to follow the revision. The patcher's own scorer follows at once."""
 
 

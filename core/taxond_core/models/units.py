@@ -33,7 +33,7 @@ class Units(NamedTuple):
     parent: Array  # for each node, the nearest branch unit, or else its own
     pages: Array  # for each node, the number of pages filed exactly there
 
-    def grown(self, growths: Sequence[Growth]) -> "Units":
+    def grown(self, growths: Sequence[Growth]) -> Units:
         if not any(len(growth.nodes) for growth in growths):
             return self
         unit_nodes, retired, nodes, paths, parents = zip(*growths, strict=True)

@@ -1,7 +1,7 @@
 """A page's label changes, the labels that follow from them, and how to take some back."""
 
 from collections.abc import Callable, Iterator
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -20,7 +20,7 @@ class LabelChange(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
 
 # In the order of arrival. Which changes count follows from their versions alone.
-History: TypeAlias = tuple[LabelChange, ...]
+type History = tuple[LabelChange, ...]
 Outcome = Literal["changed", "confirmed", "overruled", "outdated"]
 
 

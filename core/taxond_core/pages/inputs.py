@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from taxond_core.errors import BadRecord
 from taxond_core.pages.page import Page, Reading, convert_page, read_page, read_question
 
 # A mapping or a data frame's row with the input record's fields, or just a text.
-AnyPage: TypeAlias = Mapping[str, Any] | str | Reading
+type AnyPage = Mapping[str, Any] | str | Reading
 
 
 def read_any(pages: Iterable[AnyPage], asked: bool) -> list[Reading]:

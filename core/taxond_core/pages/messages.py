@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import msgspec
 from xxhash import xxh3_128_digest
@@ -13,7 +13,7 @@ from taxond_core.text.words import has_text, split_pages
 
 # The message's own time, when it was sent, and its position in the log. Times are microseconds since 1970.
 # The greater version wins, and nothing in it depends on when the message is read.
-Version: TypeAlias = tuple[int, ...]
+type Version = tuple[int, ...]
 NEVER: Version = ()
 
 _EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
@@ -74,7 +74,7 @@ class Message(msgspec.Struct, frozen=True, gc=False):
     # It applies only if no page with this key was ever seen.
     unless: bytes | None = None
 
-    def with_labels(self, node_ids: tuple[str, ...]) -> "Message":
+    def with_labels(self, node_ids: tuple[str, ...]) -> Message:
         return self if node_ids == self.labels else msgspec.structs.replace(self, labels=node_ids)
 
 
@@ -98,7 +98,7 @@ def read_words(pages: Sequence[Reading]) -> list[bytes]:
 
 
 def messages_of(pages: Sequence[Reading], envelopes: Sequence[Envelope]) -> list[Message]:
-    return list(map(_message, pages, envelopes, read_words(pages)))
+    return list(map(_message, pages, envelopes, read_words(pages), strict=True))
 
 
 def _message(page: Reading, envelope: Envelope, words: bytes) -> Message:

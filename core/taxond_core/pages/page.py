@@ -79,7 +79,7 @@ def decode_page(value: bytes) -> Page:
     """The page in a JSON document."""
     try:
         page = _decode(value)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeError, RecursionError:
         return convert_page(decode_json(value))
     # The slow way names what is wrong, or finds that the fields are there and empty.
     return page if page.text or page.html or page.title or page.labels else convert_page(decode_json(value))
@@ -192,5 +192,5 @@ def _moment(value: str | int | float | None) -> datetime:
             return datetime.fromtimestamp(value / 1000 if value > _MILLISECONDS_FROM else value, UTC)
         moment = datetime.fromisoformat(str(value).strip().upper())
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         raise BadRecord("bad_time", f"fetched_at is neither ISO 8601 nor Unix time: {value!r}") from None

@@ -115,7 +115,8 @@ class Answerer:
     def _placements(self, nodes: Array, probabilities: Array) -> list[tuple[Placement, ...]]:
         real = nodes >= 0
         found, rounded = nodes[real], probabilities[real].astype(float).round(4)
-        flat = tuple(map(Placement, self._ids[found].tolist(), self._paths[found].tolist(), rounded.tolist()))
+        columns = self._ids[found].tolist(), self._paths[found].tolist(), rounded.tolist()
+        flat = tuple(map(Placement, *columns, strict=True))
         return [flat[start:end] for start, end in pairwise(offsets(real.sum(axis=1)).tolist())]
 
 

@@ -21,17 +21,17 @@ if TYPE_CHECKING:
 NO_DOUBTS = np.zeros(0, np.float32)
 
 
-def doubt_of(data: "TrainingSet") -> float:
+def doubt_of(data: TrainingSet) -> float:
     """From 0 to 1: how much of the taxonomy no label speaks for, fading as the labels become many."""
     nodes, tuned = len(data.counts), tuning.FIRST_LABELS
     filled = data.units.pages > 0
     unlabelled = data.declared & data.units.assignable[:nodes] & ~filled
-    share = unlabelled.sum() / max(unlabelled.sum() + filled.sum(), 1)
+    share = unlabelled.sum() / max(int(unlabelled.sum() + filled.sum()), 1)
     doubt = float(share / (1 + (data.is_page.sum() / tuned.many_pages) ** 2))
     return doubt if doubt > tuned.smallest_doubt else 0.0
 
 
-def unit_doubts(data: "TrainingSet", doubt: float) -> Array:
+def unit_doubts(data: TrainingSet, doubt: float) -> Array:
     """A unit is doubted if its branch has far more than its share of the labels, and by how many words it knows."""
     if not doubt:
         return NO_DOUBTS

@@ -46,7 +46,7 @@ def fit_base(trainer: Trainer, outline: Outline, stem_rarity: Array, threshold: 
 
     rankings = [model.decide(trial.shortlist, trial.signals, threshold) for trial in trials]
     keys = [[data.keys[row] for row in np.flatnonzero(held)] for held in slices]
-    return replace(model, quality=_quality(model, trials, rankings)), list(map(HeldOut, keys, rankings))
+    return replace(model, quality=_quality(model, trials, rankings)), list(map(HeldOut, keys, rankings, strict=True))
 
 
 def _held_out_slices(data: TrainingSet) -> Iterator[Array]:

@@ -59,7 +59,7 @@ class Patch(msgspec.Struct, frozen=True, eq=False):
         return pack(self)
 
     @staticmethod
-    def from_bytes(data: bytes | bytearray | memoryview) -> "Patch":
+    def from_bytes(data: bytes | bytearray | memoryview) -> Patch:
         return unpack(data, Patch)
 
 
@@ -71,7 +71,7 @@ class Encoded(msgspec.Struct, frozen=True, eq=False):
     base: Array
     patches: tuple[bytes, ...] = ()
 
-    def following(self, patches: Sequence[Patch]) -> "Encoded":
+    def following(self, patches: Sequence[Patch]) -> Encoded:
         return replace(self, patches=(*self.patches, *[patch.encoded for patch in patches if patch.encoded]))
 
 
@@ -90,11 +90,11 @@ class Model(msgspec.Struct, frozen=True, eq=False):
     quality: Quality | None = None
     encoded: Encoded | None = None
 
-    def patched(self, patches: Sequence[Patch]) -> "Model":
+    def patched(self, patches: Sequence[Patch]) -> Model:
         """A new model. This one stays as it is, so that it can go on answering meanwhile."""
         return self.following(patches, self.scorer.patched([patch.scorer for patch in patches])) if patches else self
 
-    def following(self, patches: Sequence[Patch], scorer: Scorer) -> "Model":
+    def following(self, patches: Sequence[Patch], scorer: Scorer) -> Model:
         """`patched`, for a caller that has the patched scorer already."""
         units = self.units.grown([patch.growth for patch in patches])
         units = units._replace(pages=units.pages.copy())
@@ -134,7 +134,7 @@ class Model(msgspec.Struct, frozen=True, eq=False):
         return pack(self)
 
     @staticmethod
-    def from_bytes(data: bytes | bytearray | memoryview) -> "Model":
+    def from_bytes(data: bytes | bytearray | memoryview) -> Model:
         model: Model = unpack(data, _model_of_any_scorer())
         return model
 

@@ -42,7 +42,7 @@ class Taxonomy:
     def __len__(self) -> int:
         return len(self.nodes)
 
-    def copy(self) -> "Taxonomy":
+    def copy(self) -> Taxonomy:
         return Taxonomy(list(self.nodes.values()), self.redirects, self.imported)
 
     def grow(self, nodes: Iterable[Node]) -> None:

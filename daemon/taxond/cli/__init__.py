@@ -1,5 +1,6 @@
 """The command line. A command's module is imported only when it is named, which keeps `--help` quick."""
 
+import gc
 import os
 import signal
 import sys
@@ -69,6 +70,8 @@ def taxond() -> None:
 def main() -> None:
     # taxond's matrices are small or sparse, and idle BLAS threads only burn processor time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and batches make many objects and few cycles, so frequent collections would only cost time.
+    gc.set_threshold(100_000)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         status = taxond.main(prog_name="taxond", standalone_mode=False)
@@ -80,4 +83,6 @@ def main() -> None:
     except (TaxondError, OSError) as error:
         print(f"taxond: {printable(str(error))}", file=sys.stderr)
         status = 1
+    # The collections at exit would add a quarter of a second to each command that has loaded a kernel.
+    gc.freeze()
     sys.exit(status)

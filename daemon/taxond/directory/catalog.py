@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,6 @@ UNSURE_BELOW = 0.5
 _HEAD_BYTES = HEAD_TYPE.itemsize
 _ROW_TYPE = np.dtype([("head", HEAD_TYPE), ("words", "<u4", SEARCH_WORDS)])
 _EMPTY = len(STATUSES)
-_T = TypeVar("_T")
 
 
 class Query(NamedTuple):
@@ -66,7 +65,7 @@ class Catalog(Follower):
         slots = self._slots.find(keys)
         return np.asarray(slots[slots >= 0], np.intp)
 
-    async def read(self, work: Callable[["Catalog"], _T]) -> _T:
+    async def read[T](self, work: Callable[[Catalog], T]) -> T:
         """Catch up, and then run a query in a thread, while nothing changes."""
         await self.catch_up()
         async with self._lock:

@@ -87,7 +87,7 @@ def decode_entry(record: Record) -> Entry | None:
     """None for a page that was forgotten, and for anything that is no entry."""
     try:
         entry = _decode(value_of(record) or b"")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     if entry.state.format > ENTRY_FORMAT:
         raise TaxondError(f"{record.topic} holds entries that a later release wrote; upgrade taxond")

@@ -202,7 +202,7 @@ class Fitter:
             await publish(self._store, summary, self._holder, self._manifest, self._patches[served.patches :])
 
 
-def _encoding_for(settings: Settings, store: Store, learner: Learner, lessons: Lessons) -> "Encoding | None":
+def _encoding_for(settings: Settings, store: Store, learner: Learner, lessons: Lessons) -> Encoding | None:
     if not settings.encoder:
         return None
     from taxond.fitter.encoding import Encoding

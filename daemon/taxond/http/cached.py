@@ -3,9 +3,8 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-_T = TypeVar("_T")
 # A value is kept for so many times as long as it took to make. One that is nearly free is not kept at all.
 _REST_FACTOR, _FREE_SECONDS = 10, 0.05
 _PATIENCE_SECONDS = 0.2
@@ -13,15 +12,15 @@ _PATIENCE_SECONDS = 0.2
 _IDLE_FACTOR = 5
 
 
-class Cached(Generic[_T]):
-    def __init__(self, make: Callable[[], Coroutine[Any, Any, _T]], most_seconds: float = 10) -> None:
+class Cached[T]:
+    def __init__(self, make: Callable[[], Coroutine[Any, Any, T]], most_seconds: float = 10) -> None:
         self._make, self._most_seconds = make, most_seconds
-        self._making: asyncio.Task[_T] | None = None
-        self._value: _T | None = None
+        self._making: asyncio.Task[T] | None = None
+        self._value: T | None = None
         self._expires_at = 0.0
         self._dropping: asyncio.TimerHandle | None = None
 
-    async def get(self, patience: float | None = None) -> _T:
+    async def get(self, patience: float | None = None) -> T:
         """While a slow successor is made, the last value is given. Raises TimeoutError if the first takes too long."""
         if self._value is not None and time.monotonic() < self._expires_at:
             return self._value
@@ -37,7 +36,7 @@ class Cached(Generic[_T]):
             raise TimeoutError
         return self._value
 
-    async def _renew(self) -> _T:
+    async def _renew(self) -> T:
         started_at = time.monotonic()
         try:
             self._value = await self._make()

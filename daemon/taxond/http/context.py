@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from taxond.directory.catalog import Catalog
 from taxond.directory.entries import Entry
@@ -21,7 +21,6 @@ from taxond_core.kernel import Array
 from taxond_core.ranking.answers import Answerer
 from taxond_core.taxonomy import Node, Taxonomy, edits
 
-_T = TypeVar("_T")
 _MOST_CACHED = 64
 _INDEX_CHECK_SECONDS, _QUICKLY_INDEXED_NODES = 2, 50_000
 # The stream fetches through the same connection, and gets its turn between these.
@@ -34,7 +33,7 @@ class Lane(ThreadPoolExecutor):
     def __init__(self, name: str) -> None:
         super().__init__(1, f"api-{name}")
 
-    async def run(self, function: Callable[..., _T], *arguments: Any) -> _T:
+    async def run[T](self, function: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.wrap_future(self.submit(function, *arguments))
 
 
@@ -63,9 +62,9 @@ class Api:
         for lane in (self.quick, self.slow, self._nodes):
             lane.shutdown(wait=False, cancel_futures=True)
 
-    def cached(
-        self, make: Callable[..., Coroutine[Any, Any, _T]], *arguments: Hashable, seconds: float = 10
-    ) -> Cached[_T]:
+    def cached[T](
+        self, make: Callable[..., Coroutine[Any, Any, T]], *arguments: Hashable, seconds: float = 10
+    ) -> Cached[T]:
         """What `make(api, *arguments)` gives, kept for as long as its cost deserves, up to `seconds`."""
         key = make, arguments
         self._cached[key] = found = self._cached.pop(key, None) or Cached(partial(make, self, *arguments), seconds)
@@ -84,8 +83,8 @@ class Api:
             raise ApiError(503, "no_model", "there is no model yet; feed labelled pages or import a taxonomy")
         return answerer
 
-    async def with_index(self, taxonomy: Taxonomy, work: Callable[[NodeIndex], _T]) -> _T:
-        def run() -> _T:
+    async def with_index[T](self, taxonomy: Taxonomy, work: Callable[[NodeIndex], T]) -> T:
+        def run() -> T:
             if self._index.taxonomy is not taxonomy:
                 self._index = NodeIndex(taxonomy)
                 self._search = NodeSearch(self._index)
@@ -110,7 +109,7 @@ class Api:
         if not self.worker.settings.directory_pages:
             raise ApiError(409, "directory_off", "the directory is turned off; raise TAXOND_DIRECTORY_PAGES")
 
-    async def catalog(self, work: Callable[[Catalog], _T]) -> _T:
+    async def catalog[T](self, work: Callable[[Catalog], T]) -> T:
         self.need_directory()
         return await self.worker.catalog.read(work)
 

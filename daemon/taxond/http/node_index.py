@@ -34,7 +34,7 @@ class Tally:
         self.groups, self.figures = Relation(hashes, groups), figures
 
     @staticmethod
-    def by_node(*columns: Mapping[str, int]) -> "Tally":
+    def by_node(*columns: Mapping[str, int]) -> Tally:
         """Each node is a group. The first column has all of them."""
         node_ids = list(columns[0])
         figures = np.array([[column.get(node_id, 0) for node_id in node_ids] for column in columns], np.int64)

@@ -2,15 +2,13 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Annotated, Any, NamedTuple, TypeVar, get_type_hints
+from typing import Annotated, Any, NamedTuple, get_type_hints
 
 import msgspec
 from aiohttp import web
 
 from taxond_core.errors import BadRecord, TaxondError
 from taxond_core.pages.page import decode_json
-
-_F = TypeVar("_F", bound=Callable[..., Awaitable[Any]])
 
 Offset = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 Limit = Annotated[int, msgspec.Meta(ge=0, le=200)]
@@ -51,7 +49,7 @@ class Route(NamedTuple):
         if "body" in self.types:
             try:
                 arguments["body"] = msgspec.json.decode(body, type=self.types["body"])
-            except (msgspec.DecodeError, UnicodeError, RecursionError):
+            except msgspec.DecodeError, UnicodeError, RecursionError:
                 arguments["body"] = _converted(decode_json(body), self.types["body"], "body")
         return json_response(await self.function(api, **arguments), self.status)
 
@@ -59,8 +57,8 @@ class Route(NamedTuple):
 ROUTES: list[Route] = []
 
 
-def route(method: str, path: str, status: int = 200) -> Callable[[_F], _F]:
-    def declare(function: _F) -> _F:
+def route[F: Callable[..., Awaitable[Any]]](method: str, path: str, status: int = 200) -> Callable[[F], F]:
+    def declare(function: F) -> F:
         query = [p for p in inspect.signature(function).parameters.values() if p.name not in ("api", "body", "caller")]
         ROUTES.append(Route(method, path, status, function, get_type_hints(function, include_extras=True), query))
         return function

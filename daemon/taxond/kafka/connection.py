@@ -5,7 +5,7 @@ import ssl
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition, errors
 
@@ -21,7 +21,6 @@ MESSAGE_BYTES = limits.RECORD_BYTES + 2**20
 REQUEST_MS = 10_000
 _PATIENCE_SECONDS = 5
 
-_T = TypeVar("_T")
 
 patches.allow_empty_control_batches()
 patches.allow_any_header_name()
@@ -108,7 +107,7 @@ def kafka_errors(settings: Settings) -> Iterator[None]:
         raise Outage("kafka", f"Kafka at {settings.kafka} {_problem(error)}") from error
 
 
-def ask(settings: Settings, request: Callable[[], _T]) -> _T:
+def ask[T](settings: Settings, request: Callable[[], T]) -> T:
     """Make a request, again for a few seconds while it fails in a way that passes, as in a change of leader."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     with kafka_errors(settings):
@@ -116,7 +115,7 @@ def ask(settings: Settings, request: Callable[[], _T]) -> _T:
             try:
                 return request()
             # A partition that has no leader just now is said to have one that is unknown.
-            except (errors.RetriableError, errors.UnknownBrokerIdError):
+            except errors.RetriableError, errors.UnknownBrokerIdError:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.1)

@@ -1,9 +1,8 @@
 """The record headers that taxond writes and reads."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
 
-Headers: TypeAlias = list[tuple[str, bytes]]
+type Headers = list[tuple[str, bytes]]
 
 # On input: the record's format, if not its topic's; when it counts as sent, in microseconds since 1970; the name
 # that the history gives it; and a version that it must beat.

@@ -16,7 +16,7 @@ _POLL_MS = 250
 
 def read_records(
     settings: Settings, topics: Topics, starts: Mapping[Partition, int], ends: Mapping[Partition, int] | None = None
-) -> Generator[list[Record], None, None]:
+) -> Generator[list[Record]]:
     """Lists of records from `starts` up to `ends`, or for ever. An empty list means that none came for a moment."""
     waiting = {TopicPartition(*p) for p, start in starts.items() if ends is None or start < ends[p]}
     if not waiting:

@@ -1,7 +1,7 @@
 """Kafka's records, as they are read and as they are written."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 import lz4.frame
 import msgspec
@@ -11,7 +11,7 @@ from taxond.kafka.headers import Headers
 from taxond_core import limits
 
 # A topic's name and a partition's number. kafka-python's TopicPartition is such a tuple.
-Partition: TypeAlias = tuple[str, int]
+type Partition = tuple[str, int]
 
 
 class Packed(NamedTuple):

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import ConfigResource, OffsetSpec
@@ -19,8 +19,6 @@ _DAY_MS = 24 * _HOUR_MS
 # Managed clusters cap a topic's messages, commonly at one of these sizes.
 _MESSAGE_LIMITS = (MESSAGE_BYTES, 8 * 2**20, 2 * 2**20, 2**20)
 _REPLICAS = 3
-
-_T = TypeVar("_T")
 
 
 def needed_topics(settings: Settings) -> list[str]:
@@ -85,7 +83,7 @@ class Topics:
             try:
                 found = admin.describe_configs([ConfigResource("topic", name)], config_filter="all")
                 return {key: entry["value"] for key, entry in found["topic"][name].items()}
-            except (errors.AuthorizationError, KeyError):
+            except errors.AuthorizationError, KeyError:
                 return {}
 
         return self._ask(describe)
@@ -116,8 +114,8 @@ class Topics:
         wanted = list(names)
         return {topic["name"]: topic for topic in self._ask(lambda admin: admin.describe_topics(wanted))}
 
-    def _ask(self, request: Callable[[Any], _T]) -> _T:
-        def attempt() -> _T:
+    def _ask[T](self, request: Callable[[Any], T]) -> T:
+        def attempt() -> T:
             if self._admin is None:
                 self._admin = KafkaAdminClient(**client_options(self._settings))
             try:

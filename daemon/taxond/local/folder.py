@@ -83,7 +83,7 @@ class DataFolder:
             if content.get("format", FORMAT) != FORMAT:
                 raise TaxondError(f"{self.path} has format {content['format']}, of a later taxond; upgrade taxond")
             return msgspec.convert(content, ServiceFile)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         except msgspec.DecodeError as error:
             raise TaxondError(f"{self.file} is damaged ({error}); mend it, or delete it to get new addresses") from None

@@ -51,7 +51,7 @@ def redis_server() -> str:
 
 @cache
 def java() -> str:
-    return _on_path("java", "-version", r'version "(\d+)', 17) or from_conda("java", "openjdk>=17,<22")
+    return _on_path("java", "-version", r'version "(\d+)', 17) or from_conda("java", "openjdk>=25,<26")
 
 
 def kafka_classpath() -> str:

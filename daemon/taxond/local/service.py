@@ -140,5 +140,5 @@ def _is_well(settings: Settings, path: str) -> bool:
         with closing(http.client.HTTPConnection(host, port, timeout=3)) as connection:
             connection.request("GET", path)
             return connection.getresponse().status == 200
-    except (OSError, http.client.HTTPException):
+    except OSError, http.client.HTTPException:
         return False

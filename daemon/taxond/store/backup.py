@@ -81,7 +81,7 @@ def is_backup(path: Path) -> bool:
     try:
         with gzip.open(path) as file:
             return b'"taxond_backup"' in file.read(100)
-    except (gzip.BadGzipFile, zlib.error, EOFError):
+    except gzip.BadGzipFile, zlib.error, EOFError:
         return False
 
 

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import cache
 from importlib import resources
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import msgspec
 import redis
@@ -20,7 +20,7 @@ from taxond.settings import Settings
 from taxond.store.summary import STATE_FORMAT, Summary
 from taxond_core.errors import TaxondError
 
-Command: TypeAlias = Sequence[Any]
+type Command = Sequence[Any]
 # What a script may do while Redis is full: read, write a little or free memory, or nothing.
 READS, SMALL_WRITES, WRITES = "#!lua flags=no-writes", "#!lua flags=allow-oom", "#!lua"
 
@@ -56,7 +56,7 @@ class Store:
     async def close(self) -> None:
         await self._client.aclose(close_connection_pool=True)
 
-    def rebuilding(self, epoch: str) -> "Store":
+    def rebuilding(self, epoch: str) -> Store:
         """The same store for whoever rebuilds the state, who may use it while all others wait."""
         twin = copy.copy(self)
         twin._rebuilding_epoch = epoch

@@ -74,5 +74,5 @@ async def compact_due(store: Store, waited_seconds: float = _DUE_AFTER_SECONDS) 
     for nodes in in_portions({node.decode(): int(size or 0) for node, size in zip(due, sizes, strict=True)}):
         _, lists = await store.read(*reading_counts(store, nodes))
         sums = await asyncio.to_thread(sum_encoded_lists, lists)
-        await replace_entries(store, list(map(Replacement, nodes, lists, sums)))
+        await replace_entries(store, list(map(Replacement, nodes, lists, sums, strict=True)))
     return bool(due)

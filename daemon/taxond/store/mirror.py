@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from taxond.store.connection import Command, Snapshot, Store
 from taxond.store.pages import decode_record
@@ -10,7 +10,6 @@ from taxond_core.pages.examples import NOTHING, Example
 from taxond_core.pages.records import PageRecord
 
 _KEY_BYTES = 16
-_T = TypeVar("_T")
 
 
 class Follower:
@@ -58,15 +57,15 @@ class Follower:
         return summary.epoch, getattr(summary, f"{self._name}_entry")
 
 
-class Mirror(Follower, Generic[_T]):
+class Mirror[T](Follower):
     """What `view` keeps of each page record. It leaves a page out by returning None."""
 
-    def __init__(self, store: Store, view: Callable[[PageRecord], _T | None]) -> None:
+    def __init__(self, store: Store, view: Callable[[PageRecord], T | None]) -> None:
         super().__init__(store, "records")
         self._view = view
-        self.pages: dict[bytes, _T] = {}
+        self.pages: dict[bytes, T] = {}
 
-    def changed(self, key: bytes, before: _T | None, after: _T | None) -> None:
+    def changed(self, key: bytes, before: T | None, after: T | None) -> None:
         """For subclasses."""
 
     def keys(self) -> Iterable[bytes]:

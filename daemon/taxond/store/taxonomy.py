@@ -21,7 +21,7 @@ class SavedTaxonomy(msgspec.Struct):
     imported: bool = False
 
     @staticmethod
-    def of(taxonomy: Taxonomy) -> "SavedTaxonomy":
+    def of(taxonomy: Taxonomy) -> SavedTaxonomy:
         return SavedTaxonomy(list(taxonomy.nodes.values()), taxonomy.redirects, taxonomy.imported)
 
     def built(self) -> Taxonomy:

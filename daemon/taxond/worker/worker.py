@@ -4,7 +4,7 @@ import asyncio
 import gc
 import logging
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from taxond.directory.catalog import Catalog
@@ -80,9 +80,8 @@ class Worker:
 
     async def run(self, stop: asyncio.Event) -> None:
         """Until `stop` is set. An error that is no outage ends the worker, and the group takes over its work."""
-        # Batches make many objects and no cycles, so frequent collections would only cost time.
+        # What has been imported stays, so no collection need walk it.
         gc.freeze()
-        gc.set_threshold(100_000)
         try:
             await asyncio.to_thread(warm_stream)
             # Pages that were read before the model is loaded would wait on the pending topic for nothing.
@@ -97,7 +96,9 @@ class Worker:
                 log.info("stopping: finishing the batch in hand")
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._pipeline.busy.acquire(), _DRAIN_SECONDS * (not self.health.problems))
-                await _cancel_all(tasks)
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
                 await polling
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
@@ -151,7 +152,7 @@ class Worker:
         served = self.served
         try:
             await served.follow()
-        except (StateMissing, StateOutdated):
+        except StateMissing, StateOutdated:
             await self.servers.open_state(may_begin=True)
             await served.follow()
         self.intake.read_pending = served.is_usable(served.summary)
@@ -172,9 +173,3 @@ class Worker:
             await resign(self.servers.store, self.monitor.name)
         with suppress(Outage):
             await self.intake.close()
-
-
-async def _cancel_all(tasks: Sequence[asyncio.Task[None]]) -> None:
-    """Python 3.11 loses a cancellation that meets a reply in `wait_for`, which redis-py uses, so it is repeated."""
-    while running := [task for task in tasks if task.cancel()]:
-        await asyncio.wait(running, timeout=0.5)

@@ -33,7 +33,7 @@ class PageVectors(NamedTuple):
     by_number: Sparse  # the features that the base has
     is_known: Array  # for each entry of the first, whether it is in the second
 
-    def part(self, pages: slice) -> "PageVectors":
+    def part(self, pages: slice) -> PageVectors:
         entries = slice(self.by_key.starts[pages.start], self.by_key.starts[pages.stop])
         return PageVectors(self.by_key.part(pages), self.by_number.part(pages), self.is_known[entries])
 

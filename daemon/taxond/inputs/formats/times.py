@@ -47,7 +47,7 @@ def _parsed(value: str) -> str | None:
         readings = {parse(value, default=day, dayfirst=order, tzinfos=offset).isoformat() for day, order in trials}
     except KeyError:
         return None
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         raise BadRecord("bad_time", f"{value!r} is no time; write it as 2026-03-01T10:15:30Z") from None
     if len(readings) > 1 or (value.isdigit() and len(value) < 12):
         raise BadRecord("bad_time", f"{value!r} does not name one day; write it as year-month-day")

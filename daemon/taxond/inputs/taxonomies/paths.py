@@ -85,7 +85,8 @@ def read_path_list(source: Source) -> list[Node]:
         # Lines above the first id are a title.
         for stray in filterfalse(_NUMBERED.fullmatch, paths[paths.index(numbered[0][0]) :]):
             raise TaxondError(f"{file}: {stray!r} has no id, unlike the other lines; write it as 'id - path'")
-        return nodes_on_paths(file, map(PathEntry, split_paths([n[2] for n in numbered]), [n[1] for n in numbered]))
+        levels = split_paths([n[2] for n in numbered])
+        return nodes_on_paths(file, map(PathEntry, levels, [n[1] for n in numbered], strict=True))
     names, indents = split_paths(paths), {len(line) - len(line.lstrip()) for line in lines}
     if len(indents) > 1 and 2 * sum(len(path) == 1 for path in names) > len(names):
         raise TaxondError(f"{file} looks like an indented outline; write each node's whole path, as 'A > B'")
