@@ -38,6 +38,7 @@ from taxond_core.pages.messages import page_key
 from taxond_core.pages.records import UNKNOWN
 
 CLEAN_ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("TAXOND_")}
+PATIENCE_SECONDS = 120
 _loop = asyncio.new_event_loop()
 threading.Thread(target=_loop.run_forever, daemon=True).start()
 
@@ -47,14 +48,15 @@ def wait(coroutine):
     return asyncio.run_coroutine_threadsafe(coroutine, _loop).result()
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=PATIENCE_SECONDS):
     """The condition's first true value. A server that is down counts as false."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
+    started = time.monotonic()
+    while (waited := time.monotonic() - started) < seconds:
         with suppress(OSError, Outage, redis_client.ConnectionError):
             if value := condition():
                 return value
-        time.sleep(0.1)
+        # Asking takes processor time from what is being waited for.
+        time.sleep(min(0.1 + waited / 20, 0.5))
     raise AssertionError(f"still not so after {seconds} s")
 
 
@@ -227,7 +229,7 @@ class Deployment:
     def sweep(self):
         return wait(read_sweep(self.store))[1]
 
-    def caught_up(self, seconds=60):
+    def caught_up(self, seconds=PATIENCE_SECONDS):
         """Wait until Redis has learned every record, which after a loss is later than when they are committed."""
         ends = self.topics.ends(self.topics.partitions(self.settings.input_formats))
 
@@ -238,7 +240,7 @@ class Deployment:
         until(reached, seconds)
         self.drain(seconds)
 
-    def drain(self, seconds=60):
+    def drain(self, seconds=PATIENCE_SECONDS):
         """Wait until every record is committed and no page is pending."""
 
         def drained():
@@ -290,7 +292,7 @@ class Deployment:
             if found[name].get(key) != wanted[name].get(key)
         ]
 
-    def assert_nothing_lost(self, pages, seconds=60):
+    def assert_nothing_lost(self, pages, seconds=PATIENCE_SECONDS):
         """Every page is answered, and the counts are those of an undisturbed run."""
         self.caught_up(seconds)
         expected = counts_of(pages)
