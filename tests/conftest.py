@@ -10,6 +10,13 @@ from taxond.warm_up import warm_patches, warm_stream
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+# The slow files start first, so that the quick ones keep every core busy until the end.
+SLOW_FIRST = ("_faults", "test_directory", "test_stream", "test_serve", "encoder", "deploy/", "daemon/", "")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [part in item.location[0] for part in SLOW_FIRST].index(True))
+
 
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory):

@@ -89,7 +89,7 @@ def test_serve_restarts_what_dies_and_keeps_everything_through_a_kill(tmp_path):
 def test_the_demo_outlasts_a_pause_of_kafka_and_leaves_nothing_behind(tmp_path):
     log, environment = tmp_path / "log", {"TMPDIR": str(tmp_path), "TAXOND_REDIS": "redis://127.0.0.1:1"}
     with started(log, "demo", "--once", ready="sent 83 pages", **environment) as demo:
-        (kafka,) = [child for child in demo.children() if "kafka.Kafka" in child.cmdline()]
+        (kafka,) = [p for p in psutil.process_iter(["ppid", "name"]) if p.info == {"ppid": demo.pid, "name": "java"}]
         kafka.suspend()
         time.sleep(20)
         kafka.resume()
