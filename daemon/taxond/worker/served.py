@@ -9,6 +9,7 @@ from taxond.outage import Outage
 from taxond.servers import Servers
 from taxond.store.models import Manifest, download_base, download_patches, manifest_in, upcoming_in, withdraw
 from taxond.store.summary import Summary
+from taxond_core.arrays.memory import give_back_memory
 from taxond_core.assembly import new_answerer
 from taxond_core.errors import TaxondError
 from taxond_core.ranking.answers import Answerer
@@ -78,6 +79,8 @@ class Served:
         async with self._loading:
             if self._preloaded[0] != manifest.maker:
                 self._preloaded = "", None
+                # Holding two bases is a worker's peak.
+                await asyncio.to_thread(give_back_memory)
                 data = await download_base(self._store, manifest)
                 self._preloaded = manifest.maker, None if data is None else await asyncio.to_thread(prepare, data)
             return self._preloaded[1]
