@@ -242,6 +242,7 @@ def test_a_description_of_its_own_saves_a_page_without_text(meta, body, skipped)
         ("<p>comets.example is parked free, courtesy of its registrar.</p>", "parked"),
         ("<h1>Diese Domain steht zum Verkauf!</h1>", "parked"),
         ("<h1>Домен продаётся</h1>", "parked"),
+        ("<h1>此域名正在出售</h1>", "parked"),
         ("<p>This domain has expired. If it is yours, renew it now.</p>", "parked"),
         (f"<title>Comets.example is for sale | HugeDomains</title>{BAKING * 4}", "parked"),
         ("<title>Welcome to nginx!</title><p>If you see this page, the web server is working.</p>", "parked"),

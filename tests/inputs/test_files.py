@@ -350,3 +350,37 @@ def test_arc(write):
     response = "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n\r\n<p>Comets"
     path = write("a.arc", record("filedesc://a.arc", "text/plain", about) + record("http://a/", "text/html", response))
     assert pages(path) == [Page(url="http://a/", html="<p>Comets", fetched_at="2026-04-17T08:30:00Z")]
+
+
+def tar_of(*members):
+    """Each is a name and its content, or None for a link to itself."""
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w", format=tarfile.GNU_FORMAT) as archive:
+        for name, content in members:
+            member = tarfile.TarInfo(name)
+            member.size, member.linkname = len(content or ""), "" if content else name
+            member.type = tarfile.REGTYPE if content else tarfile.LNKTYPE
+            archive.addfile(member, io.BytesIO(content or b""))
+    return packed.getvalue()
+
+
+def test_a_tar_archive_is_read_whole_or_refused(write):
+    whole = tar_of(("a.txt", b"comet"), ("b.txt", b"bread"), ("a.txt", None))
+    assert [page.text for page in pages(write("p.tar", whole))] == ["comet", "bread"]
+    for damaged in (whole[:1024], whole[:1100], whole[:1030] + b"X" + whole[1031:]):
+        with pytest.raises(TaxondError, match="cut short or damaged"):
+            rows(write("p.tar", damaged))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[\n {"id": "a", "text": "x"},\n',
+        '[{"id": "a", "text": "x"}',
+        '[{"id": "a", "text": "x"},\n{"id": "b", "text": "b "x" "},\n {"id": "c", "text": "x"}]',
+    ],
+)
+def test_an_array_that_cannot_be_read_to_its_end_is_an_error(write, content):
+    found = read_rows(write("p.json", content), load_format("taxond"))
+    assert next(found).page.id == "a"
+    with pytest.raises(TaxondError, match="cut short or damaged"):
+        list(found)

@@ -153,7 +153,7 @@ def test_a_failed_formula_is_no_label(write, tmp_path):
         sheet.write_row(0, 0, ["text", "label"])
         sheet.write(1, 0, "comets")
         sheet.write_formula(1, 1, "=NA()", None, "#N/A")
-    assert pages(str(path))[0].cause == pages(write("p.csv", "text,label\ncomets,#REF!\n"))[0].cause == "bad_label"
+    assert pages(str(path))[0].cause == pages(write("p.csv", "text,label\ncomets,#REF!\n"))[0].cause == "bad_row"
 
 
 def test_a_merged_cell_labels_each_of_its_rows(tmp_path):
@@ -208,3 +208,26 @@ def test_parquet_without_its_extra_names_the_remedy(write, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     with pytest.raises(TaxondError, match=r"pip install .*\[parquet\]"):
         pages(write("p.parquet", b"PAR1...."))
+
+
+def test_a_missing_url_does_not_join_pages(write):
+    *failed, comet, bread = pages(write("t.csv", "url,text,labels\n#N/A,a,A\n,#REF!,B\nNA,comet,Sky\nNA,bread,Food\n"))
+    assert [error.cause for error in failed] == ["bad_row"] * 2
+    assert (comet.url, comet.labels, bread.url, bread.labels) == (None, ("Sky",), None, ("Food",))
+
+
+def test_a_subcategory_without_its_category_is_a_bad_row(write):
+    first, second = pages(write("t.csv", "text,category,subcategory\ncomet,Sky,Ice\nbread,,Baking\n"))
+    assert (first.labels, second.cause) == (("Sky > Ice",), "bad_label")
+    assert labelled(write("t.csv", "text,subtopic\ncomet,Ice\n")) == [("comet", None)]
+
+
+def test_label_columns_may_be_many_and_differ_only_in_signs(write):
+    assert labelled(write("t.csv", "text,C,C++,C#\nx,0,1,0\n"), "taxond", "C,C++,C#") == [("x", ("C++",))]
+    header = ",".join(f"label_topic number {number}" for number in range(1500))
+    wide = write("t.csv", f"text,{header}\nx,{'0,' * 1499}1\n")
+    assert labelled(wide, "taxond", "label_*") == [("x", ("topic number 1499",))]
+
+
+def test_binary_ids_stay_apart(parquet):
+    assert len({page.id for page in pages(parquet(id=[b"\xff", b"\xfe"], text=["a", "b"]))}) == 2

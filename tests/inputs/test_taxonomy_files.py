@@ -191,3 +191,49 @@ def test_skos_xl(write):
     <urn:c> xl:prefLabel <urn:de>, <urn:en> ; xl:altLabel [ xl:literalForm "Snowball"@en ] .
     <urn:de> xl:literalForm "Komet"@de . <urn:en> xl:literalForm "Comet"@en ."""
     assert list(read_taxonomy(write("t.ttl", content)).nodes.values()) == [Node("urn:c", "Comet", (), ("Snowball",))]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.csv", "Level 1,Level 2,Topic\nArts,History,Rome\n", "rename 'Topic' to 'level 3'"),
+        ("t.csv", "Parent Category,Subcategory\nArts,History\n", "to 'level 1'"),
+        ("t.csv", "Main Category,Subcategory,Description\nArts,History,x\n", "to 'level 1'"),
+        ("t.csv", "Path,Name\nArts,Rome\nArts,Greece\n", "t.csv:3: 'Rome' and 'Greece' have one path"),
+        ("t.csv", "id,name,parent name\n1,Arts,\n2,History,Arts\n3,TV/Film,Arts\n", "has no parent column"),
+        ("t.csv", "id,parent,name\n1,,Arts\n2,1,#REF!\n", "t.csv:3: #REF! is a failed formula"),
+        ("t.json", '[\n {"id": "1", "name": "Arts"},\n', "cut short"),
+    ],
+)
+def test_a_file_that_would_lose_nodes_is_refused(write, name, content, message):
+    with pytest.raises(TaxondError, match=message):
+        read_taxonomy(write(name, content))
+
+
+def test_rdf_is_refused_wherever_it_is_cut(write):
+    whole = RDF.format(entities='<!ENTITY ex "http://example.org/">')
+    assert len(read_taxonomy(write("t.rdf", whole))) == 2
+    for end in range(0, len(whole), 7):
+        with pytest.raises(TaxondError):
+            read_taxonomy(write("t.rdf", whole[:end]))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("t.csv", "\npath\nArts/Film\n", {"Arts", "Arts|Film"}),
+        ("t.csv", "My topics\n\npath\nArts/Film\n", {"Arts", "Arts|Film"}),
+        ("t.txt", "Arts/Film\nPath\n", {"Arts", "Arts|Film", "Path"}),
+        ("t.txt", "A/B\nA/C\nName, Description\n", {"A", "A|B", "A|C", "Name, Description"}),
+        ("t.csv", "id,name\n1,Arts\n2,Food\n3,TV/Film\n", {"Arts", "Food", "TV/Film"}),
+        ("t.csv", "id,name\n1,Arts\n2,Food\n3,Arts/Film\n", {"Arts", "Food", "Arts|Film"}),
+        ("t.csv", "Name,Tier 1,Tier 2\nArts,Arts,\nFilm,Arts,Film\n", {"Arts", "Arts|Film"}),
+    ],
+)
+def test_headers_names_and_paths_are_told_apart(write, name, content, expected):
+    assert set(map("|".join, paths(read_taxonomy(write(name, content))))) == expected
+
+
+def test_a_sheet_of_paths_may_have_a_title_and_numbers(workbook):
+    assert paths(read_taxonomy(workbook(one=[["My topics"], [], ["Path"], [2020]]))) == {("2020",)}
+    assert paths(read_taxonomy(workbook(one=[["Arts"], [2020]]))) == {("Arts",), ("2020",)}

@@ -16,7 +16,7 @@ _NOTICE = re.compile(
     r"|ce (?:nom de )?domaine est (?:à vendre|en vente)|este dom[ií]nio está (?:en venta|a la venta|à venda)"
     r"|questo dominio è in vendita|(?:dit domein|deze domeinnaam) is (?:te koop|geregistreerd|gereserveerd)"
     rf"|(?:этот )?домен(?: {_DOMAIN})? (?:прода[её]тся|припаркован)"
-    r"|(?:此|该|本)?域名.{{0,4}}(?:出售|转让)|このドメインを購入)",
+    r"|(?:此|该|本)?域名.{0,4}(?:出售|转让)|このドメインを購入)",
     re.MULTILINE,
 )
 _SUBJECTS = ("domain", "domin", "domín", "domein", "sale", "parked", "suspended", "verkauf", "entsteht", "future home")

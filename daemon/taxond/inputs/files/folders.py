@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Self
 
 from taxond.inputs.files.rows import Row, content_hash, too_large
 from taxond.inputs.files.source import Source, open_source
@@ -58,17 +59,35 @@ def files_below(folder: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names) if not _CLUTTER.fullmatch(name)))
 
 
+class _CheckedMember(tarfile.TarInfo):
+    """The library takes a damaged or missing header for the end of the archive."""
+
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ == "EOFHeaderError":
+                raise
+            raise EOFError(error) from None
+
+
 @contextmanager
 def unpacked(source: Source) -> Iterator[Path]:
     """A temporary folder with a tar archive's files. An archive of just one folder stands for that folder."""
-    with TemporaryDirectory(prefix="taxond-") as folder, tarfile.open(fileobj=source.binary, mode="r|") as archive:
+    with (
+        TemporaryDirectory(prefix="taxond-") as folder,
+        tarfile.open(fileobj=source.binary, mode="r|", tarinfo=_CheckedMember) as archive,
+    ):
         room = shutil.disk_usage(folder).free // 2
         for member in archive:
             if (room := room - member.size) < 0:
                 raise TaxondError(f"{source.name} would fill the disk; set TMPDIR to a larger one, or unpack it")
             # With no way up and no symbolic link, nothing is written outside the folder.
             member.name, member.linkname = _WAY_UP.sub("", member.name), _WAY_UP.sub("", member.linkname)
-            if member.isfile() or (member.islnk() and Path(folder, member.linkname).is_file()):
+            # A file that is listed again is stored as a link to itself.
+            is_new_link = member.islnk() and not Path(folder, member.name).exists()
+            if member.isfile() or (is_new_link and Path(folder, member.linkname).is_file()):
                 archive.extract(member, folder, set_attrs=False)
         tops = [path for path in Path(folder).iterdir() if not _CLUTTER.fullmatch(path.name)]
         yield tops[0] if len(tops) == 1 and tops[0].is_dir() else Path(folder)

@@ -15,6 +15,7 @@ from taxond_core.pages.page import Page
 # Python writes NaN for an empty cell.
 _LENIENT = json.JSONDecoder(parse_constant=lambda _: None)
 _OBJECT_START = re.compile(r"[^\s,\[\]]")
+_BETWEEN_OBJECTS = re.compile(r"\}\s*+,?\s*+\{")
 # An array, or an object that goes on in an indented line.
 _NOT_LINES = re.compile(r'\s*(?:\[\s*(?:\{|\]\s*\Z)|\{(?:[^\n]*[^}\s])?\s*\n[ \t]*")')
 _ANNIF_SUBJECTS = re.compile(r'(?s)(?!.*"labels").*"subjects":\s*\[\s*\{[^{}]{0,500}"uri"')
@@ -39,7 +40,9 @@ def read_json(source: Source, message_format: Format) -> Iterator[Row]:
 
 def json_records(source: Source) -> Iterator[tuple[int, str]]:
     """Each record's first line and its text. Some may be blank, or OVERLONG."""
-    return _objects(source.text("utf-8")) if _NOT_LINES.match(source.opening) else enumerate(source.lines("utf-8"), 1)
+    if _NOT_LINES.match(source.opening):
+        return _objects(source.text("utf-8"), source.opening.lstrip().startswith("["))
+    return enumerate(source.lines("utf-8"), 1)
 
 
 def _second_reading(value: bytes, message_format: Format, error: BadRecord) -> list[Page | BadRecord]:
@@ -57,7 +60,7 @@ def _second_reading(value: bytes, message_format: Format, error: BadRecord) -> l
     return list(map(identified, pages))
 
 
-def _objects(stream: IO[str]) -> Iterator[tuple[int, str]]:
+def _objects(stream: IO[str], is_array: bool) -> Iterator[tuple[int, str]]:
     """The outermost objects. After a broken one, reading goes on at the next that is indented as it was."""
     text, at, line = "", 0, 1
     while True:
@@ -72,7 +75,14 @@ def _objects(stream: IO[str]) -> Iterator[tuple[int, str]]:
             if end < 0 and (more := stream.read(len(text) - at + CHUNK_BYTES)):
                 text, at = text[at:] + more, 0
                 continue
-            if (end := len(text) if end < 0 else end) == start:
+            if end < 0 and start == len(text):
+                if is_array and "]" not in text[at:]:
+                    raise EOFError("the array does not end") from None
+                return
+            if end < 0:
+                yield (line := line + text.count("\n", at, start)), text[start:]
+                if _BETWEEN_OBJECTS.search(text, start):
+                    raise EOFError(f"nothing can be read past the broken record at line {line}") from None
                 return
         yield line + text.count("\n", at, start), text[start:end]
         line, at = line + text.count("\n", at, end), end

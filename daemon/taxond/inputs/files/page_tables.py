@@ -6,7 +6,15 @@ from typing import Any
 
 from taxond.inputs.files.rows import Row, identified
 from taxond.inputs.files.source import Source, text_fault
-from taxond.inputs.files.tables import Table, find_tables, headerless_table, plain_name, split_list, whole_number
+from taxond.inputs.files.tables import (
+    NO_VALUE,
+    Table,
+    find_tables,
+    headerless_table,
+    plain_name,
+    split_list,
+    whole_number,
+)
 from taxond.inputs.formats import NATIVE, Format
 from taxond.inputs.formats.field_map import CONTENT
 from taxond.inputs.formats.times import standard_time
@@ -39,13 +47,18 @@ def find_page_tables(source: Source, message_format: Format) -> list[Table]:
     paths = [*(path.partition(".")[0] for path in message_format.fields), *message_format.fields]
     fields = {plain_name(path): path for path in paths}
     aliases = {alias: field for field, names in _ALIASES.items() for alias in (field, *names) if is_native}
-    one_hot = {plain_name(label): _ONE_HOT + label.strip() for label in labels_at.split(",") if "," in labels_at}
+    one_hot = {
+        spelling: _ONE_HOT + label.strip()
+        for spell in (plain_name, _exact_name)
+        for label in (labels_at.split(",") if "," in labels_at else ())
+        if (spelling := spell(label))
+    }
 
     def field_of(title: str) -> str | None:
         name = plain_name(title)
         if labels_at.endswith("*") and name not in fields and title.strip().lower().startswith(labels_at[:-1].lower()):
             return _ONE_HOT + title.strip()[len(labels_at) - 1 :]
-        return one_hot.get(name) or fields.get(name) or aliases.get(name)
+        return one_hot.get(_exact_name(title)) or one_hot.get(name) or fields.get(name) or aliases.get(name)
 
     tables = [table for table in find_tables(source, field_of) if table.known]
     for table in tables:
@@ -53,7 +66,14 @@ def find_page_tables(source: Source, message_format: Format) -> list[Table]:
         for field, others in _ALIASES.items():
             for spare in [name for name in (field, *others) if name in names and field_of(name) == field][1:]:
                 table.fields[:] = [None if names[at] == spare else held for at, held in enumerate(table.fields)]
+        if not any(field == (labels_at or "labels") or field.startswith(_ONE_HOT) for field in table.known):
+            table.fields[:] = [None if held == "subcategory" else held for held in table.fields]
     return tables
+
+
+def _exact_name(title: str) -> str:
+    """Keeps "C" and "C++" apart."""
+    return title.strip().casefold()
 
 
 def read_tables(name: str, tables: list[Table], message_format: Format) -> Iterator[Row]:
@@ -95,12 +115,14 @@ def _typed(cells: dict[str, Any], message_format: Format) -> dict[str, Any]:
         cells[labels] = split_list(cells[labels])
     if message_format.name != NATIVE:
         return cells
-    if "subcategory" in cells and cells.get(labels) and (below := split_list(cells["subcategory"])):
-        if len(cells[labels]) != 1:
+    if "subcategory" in cells and (below := split_list(cells["subcategory"])):
+        if len(cells.get(labels, ())) != 1:
             raise BadRecord("bad_label", "a subcategory needs exactly one category; write whole paths instead")
         cells[labels] = [shown_path(split_path(cells[labels][0]) + split_path(name)) for name in below]
     if "fetched_at" in cells:
         cells["fetched_at"] = standard_time(cells["fetched_at"])
+    if str(cells.get("url", "")).lower() in NO_VALUE:
+        del cells["url"]
     if "id" in cells:
         cells["id"] = whole_number(str(cells["id"]))
     for flag in cells.keys() & ("deleted", "gone", "pinned", "undo"):

@@ -23,7 +23,7 @@ OVERLONG = "\ud800\n"
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _BYTE_ORDER_MARKS = {b"\xef\xbb": "utf-8-sig", b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16"}
 # By name, since each decompressor that xopen may choose has an error class of its own.
-_DAMAGE = ("error", "IsalError", "ZstdError", "LZMAError", "ReadError")
+_DAMAGE = ("error", "IsalError", "ZstdError", "LZMAError", "ReadError", "StreamError")
 
 
 class Source:

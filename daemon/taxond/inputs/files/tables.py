@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,12 +11,14 @@ from taxond.inputs.files.cells import Cells, delimited_rows, parquet_rows, read_
 from taxond.inputs.files.source import Source
 from taxond_core.errors import BadRecord, TaxondError
 
-_LINES_ABOVE_HEADER = 30
+# What databases and data frames write where there is no value, in small letters.
+NO_VALUE = {"0", "-1", "-", "null", "none", "n/a", "na", "nan", "\\n"}
+_LINES_ABOVE_HEADER, _HEADER_CHARACTERS = 30, 60_000
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _ITEM = re.compile(rf"{_QUOTED}|[\d.]++(?=\s++[\d.]++(?!\S))|[^\s,][^,]*")
 _BRACKETED = re.compile(rf"(?:\[|\{{|c?\((?=['\"]))((?:{_QUOTED}|[^\[\]{{}})\\])*+)[\]}})]")
-# A nested list, or what a spreadsheet shows for a failed formula.
-_NO_NAMES = re.compile(r"\[[\[{]|#(?:N/A|NAME\?|[A-Z/0]+!)$")
+_NESTED_LIST = re.compile(r"\[[\[{]")
+_FAILED_FORMULA = re.compile(r"#(?:N/A|NAME\?|[A-Z/0]+!)")
 _URIS = re.compile(r"(?:(?:<\w+:[^\s<>]+>|https?://[^\s|;]++)\s*+)++")
 
 
@@ -27,6 +29,8 @@ class Table(NamedTuple):
     # The field that each column holds, if it is a known one.
     fields: list[str | None]
     cells: Cells
+    # The lines above the header.
+    above: Sequence[str] = ()
 
     @property
     def known(self) -> set[str]:
@@ -45,23 +49,38 @@ class Table(NamedTuple):
                 yield line, BadRecord("bad_row", f"{len(cells)} cells under {width} columns; quote the separators")
             elif cells != self.titles and cells != ["```"]:
                 pairs = zip(self.fields, cells, strict=False)
-                if row := {field: text for field, cell in pairs if field and (text := _text(cell))}:
+                row = {field: text for field, cell in pairs if field and (text := _text(cell))}
+                if failed := [text for text in row.values() if _is_failed_formula(text)]:
+                    yield line, BadRecord("bad_row", f"{failed[0]} is a failed formula; mend or empty the cell")
+                elif row:
                     yield line, row
 
 
 def find_tables(source: Source, field_of: Callable[[str], str | None]) -> list[Table]:
     """The file's table, or one for each sheet. Its header is the early line in which `field_of` knows most titles."""
 
-    def best(name: str, headers: Iterable[tuple[int, list[str], Cells]]) -> Table:
-        tables = (Table(name, line, titles, list(map(field_of, titles)), cells) for line, titles, cells in headers)
+    def best(name: str, headers: Iterable[tuple[int, list[str], Cells]], lines: Sequence[str] = ()) -> Table:
+        tables = (
+            Table(name, line, titles, list(map(field_of, titles)), cells, lines[: line - 1])
+            for line, titles, cells in headers
+        )
         return max(tables, key=lambda table: len(table.known), default=Table(name, 0, [], [], iter(())))
 
     if source.is_parquet:
         rows = parquet_rows(source, field_of)
         return [best(source.name, [(*next(rows), rows)])]
     if source.is_workbook:
-        return [best(name, _sheet_headers(rows)) for name, rows in read_sheets(source)]
-    return [best(source.name, _text_headers(source))]
+        return [
+            best(name, _sheet_headers(rows), list(map(line_of, rows[:_LINES_ABOVE_HEADER])))
+            for name, rows in read_sheets(source)
+        ]
+    lines = source.opening.split("\n", _LINES_ABOVE_HEADER)[:_LINES_ABOVE_HEADER]
+    return [best(source.name, _text_headers(source, lines), lines)]
+
+
+def line_of(row: list[Any]) -> str:
+    """A sheet's row as it would stand in a TSV file."""
+    return "\t".join([cell if isinstance(cell, str) else _text(cell) for cell in row])
 
 
 def headerless_table(source: Source, *fields: str) -> Table:
@@ -82,13 +101,17 @@ def split_list(cell: str | list[Any]) -> list[str]:
     """The items in one cell: `a|b`, `a; b`, one a line, URIs, or a list as Python, NumPy, R or SQL print it."""
     if isinstance(cell, list) and not any(isinstance(item, list | dict) for item in cell):
         items = list(map(_text, cell))
-    elif not isinstance(cell, str) or _NO_NAMES.match(cell):
+    elif not isinstance(cell, str) or _NESTED_LIST.match(cell):
         raise BadRecord("bad_label", f"{str(cell)[:50]} is no name or list of names; give the names alone")
     elif listed := _BRACKETED.fullmatch(cell):
         items = list(map(_unquoted, _ITEM.findall(listed[1])))
     else:
         items = re.split(r"[<>\s]" if _URIS.fullmatch(cell) else r"[|;\n]", cell)
     return [text for item in items if (text := item.strip())]
+
+
+def _is_failed_formula(cell: Any) -> bool:
+    return isinstance(cell, str) and cell[0] == "#" and _FAILED_FORMULA.fullmatch(cell) is not None
 
 
 def _unquoted(item: str) -> str:
@@ -103,7 +126,7 @@ def _text(cell: Any) -> Any:
     if isinstance(cell, str):
         return cell.strip()
     if isinstance(cell, bytes | list | dict):
-        return cell.decode(errors="replace") if isinstance(cell, bytes) else cell
+        return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else cell
     # NaN alone differs from itself, and a failed formula has its error as its value.
     return "" if cell is None or cell != cell else whole_number(str(getattr(cell, "value", cell)))
 
@@ -113,8 +136,8 @@ def _sheet_headers(rows: list[list[Any]]) -> Iterator[tuple[int, list[str], Cell
         yield number, list(map(_text, row)), enumerate(rows[number:], number + 1)
 
 
-def _text_headers(source: Source) -> Iterator[tuple[int, list[str], Cells]]:
-    for number, line in enumerate(source.opening.split("\n", _LINES_ABOVE_HEADER)[:_LINES_ABOVE_HEADER], 1):
+def _text_headers(source: Source, lines: list[str]) -> Iterator[tuple[int, list[str], Cells]]:
+    for number, line in enumerate(lines, 1):
         for separator in "\t,;|" if source.suffix == ".tsv" else ",\t;|":
-            titles = next(csv.reader([line[:20_000]], delimiter=separator, skipinitialspace=True), [])
+            titles = next(csv.reader([line[:_HEADER_CHARACTERS]], delimiter=separator, skipinitialspace=True), [])
             yield number, titles, delimited_rows(source, number, separator, len(titles))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from taxond.inputs.files import curlie
 from taxond.inputs.files.cells import read_sheets
 from taxond.inputs.files.source import Source, text_fault
+from taxond.inputs.files.tables import line_of
 from taxond_core import limits
 from taxond_core.errors import TaxondError
 from taxond_core.taxonomy import Node
@@ -102,7 +103,7 @@ def read_curlie(path: Path) -> list[Node]:
 
 def _text(source: Source) -> str:
     if source.is_workbook:
-        return "\n".join("\t".join(map(str, row)) for _, rows in islice(read_sheets(source), 1) for row in rows)
+        return "\n".join(line_of(row) for _, rows in islice(read_sheets(source), 1) for row in rows)
     for number, line in enumerate(lines := list(source.lines()), 1):
         if fault := text_fault(line):
             raise TaxondError(f"{source.name}:{number}: {fault}")

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from xml.parsers import expat
 
 from taxond.inputs.files.source import Source
 from taxond_core.errors import TaxondError
@@ -83,10 +84,13 @@ def _triples(source: Source, is_xml: bool) -> Iterator[tuple[str, str, _Text]]:
     try:
         # The declaration names the encoding that the text no longer has.
         content = re.sub(r"\A\s*<\?xml[^>]*>", "", document).encode()
+        if is_xml:
+            # The RDF parser accepts a document that is cut short.
+            expat.ParserCreate().Parse(content, True)
         for triple in parse(content, RdfFormat.RDF_XML if is_xml else RdfFormat.TURTLE, base_iri="file:", lenient=True):
             if relation := _VOCABULARIES.fullmatch(triple.predicate.value):
                 tag = (target.language or "").lower() if isinstance(target := triple.object, Literal) else None
                 yield getattr(triple.subject, "value", ""), relation[1], (tag, getattr(target, "value", ""))
-    except (SyntaxError, UnicodeError) as error:
+    except (SyntaxError, UnicodeError, expat.ExpatError) as error:
         kind = "RDF/XML" if is_xml else "Turtle"
         raise TaxondError(f"{source.name} is not valid {kind}: {' '.join(str(error).split())[:300]}") from None
