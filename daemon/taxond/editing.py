@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -33,7 +33,6 @@ class Conflict(TaxondError):
 
     def __init__(self, page_ids: Sequence[str]) -> None:
         super().__init__(f"someone else has changed the labels of {', '.join(page_ids)[:300]}; look at it again")
-        self.page_ids = page_ids
 
 
 class Reversal(NamedTuple):
@@ -58,13 +57,17 @@ async def submit(servers: Servers, pages: Sequence[Page], sender: str, stored: S
     return await _send(servers, pages, sender, afters)
 
 
-async def submit_claimed(
-    servers: Servers, pages: Sequence[Page], sender: str, stored: Stored, versions: Mapping[str, str]
-) -> Places:
-    """As `submit`, if the pages still have these versions. Of two who saw the same version, only the first may."""
-    store, records = servers.store, stored.records
+def check_versions(stored: Stored, versions: Mapping[str, str]) -> None:
+    records = stored.records
     if moved := [id_ for id_, seen in versions.items() if seen != label_version(records.get(page_key(id_), UNKNOWN))]:
         raise Conflict(moved)
+
+
+async def send_claimed(
+    store: Store, stored: Stored, versions: Mapping[str, str], ids: Sequence[str], send: Callable[[], Awaitable[Places]]
+) -> None:
+    """Send a record for each id, if the pages still have these versions. Of two who saw one, only the first may."""
+    check_versions(stored, versions)
     claims = {id_: page_key(id_) + version.encode() for id_, version in versions.items()}
     async with store.redis() as client:
         won = {
@@ -73,16 +76,15 @@ async def submit_claimed(
     try:
         if lost := [id_ for id_, is_won in won.items() if not is_won]:
             raise Conflict(lost)
-        places = await submit(servers, pages, sender, stored)
+        places = await send()
     except TaxondError:
         with suppress(Outage):
             await store.write({}, *[("HDEL", store.key("claims"), claims[i]) for i in won if won[i]], even_if_full=True)
         raise
-    sent = {claims[id_]: place for page, place in zip(pages, places, strict=True) if (id_ := page_id(page)) in claims}
+    sent = {claims[id_]: place for id_, place in zip(ids, places, strict=True) if id_ in claims}
     notes = [("HSET", store.key("claims"), claim, f"{stored.summary.now} {p} {at}") for claim, (p, at) in sent.items()]
     with suppress(Outage):
         await store.write({}, *notes, even_if_full=True)
-    return places
 
 
 async def expire_claims(servers: Servers) -> None:

@@ -94,7 +94,7 @@ def _parquet(path: Path) -> Iterator[Write]:
             if len(group) == _ROW_GROUP_ROWS:
                 flush()
 
-    with pyarrow.parquet.ParquetWriter(path, schema, compression="zstd") as file:
+    with path.open("wb") as stream, pyarrow.parquet.ParquetWriter(stream, schema, compression="zstd") as file:
         yield write
         flush()
 

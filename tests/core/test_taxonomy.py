@@ -167,3 +167,17 @@ def test_whatever_a_label_asks_for_can_be_grown_at_once(labels):
             node_id, missing = resolve(taxonomy, label)
             assert grow_distinct(taxonomy, missing) == missing
             assert resolve(taxonomy, label) == (node_id, [])
+
+
+def test_a_removed_node_comes_back_only_by_its_id():
+    merged = edits.merge(grown("Ball/Soccer", "Ball/Football"), "Ball/Soccer", "Ball/Football")
+    with pytest.raises(TaxondError, match="would take its old pages back"):
+        edits.add(merged, "Soccer", ["Ball"])
+    assert edits.add(merged, "Soccer", ["Ball"], "new").current("Ball/Soccer") == "Ball/Football"
+    assert edits.add(merged, "Soccer", ["Ball"], "Ball/Soccer").current("Ball/Soccer") == "Ball/Soccer"
+
+
+@pytest.mark.parametrize("field", ["name", "node_id", "description"])
+def test_a_node_must_be_utf8(field):
+    with pytest.raises(TaxondError, match="not UTF-8"):
+        edits.add(Taxonomy(), **{"name": "Cafe", field: "caf\udce9"})

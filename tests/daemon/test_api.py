@@ -61,6 +61,9 @@ def test_classify_one_or_many_with_an_explanation(call):
         ("/v1/taxonomy/preview", {"action": "add", "name": "food"}, 400, "refused"),
         ("/v1/taxonomy/preview", {"action": "move", "node": "Food", "parents": ["Food/Coffee"]}, 400, "refused"),
         ("/v1/taxonomy/edit", {"action": "merge", "node": "Food", "into": "Food/Coffee"}, 400, "refused"),
+        ("/v1/undo", {"since": "2020-01-01T00:00:00Z", "sources": ["api"]}, 400, "wrong_type"),
+        ("/v1/taxonomy/edit", {"action": "add", "name": "Hockey", "parent": "Sports"}, 400, "wrong_type"),
+        ("/v1/forget", {"id": "p3", "version": "stale"}, 409, "conflict"),
         ("/v1/suggestions/accept", {"name": "X", "page_ids": ["none"]}, 409, "stale_suggestion"),
     ],
     ids=lambda value: str(value)[:20],
@@ -152,6 +155,45 @@ def test_a_url_finds_a_page_that_has_an_id_of_its_own(live, call):
     live.caught_up()
     call("/v1/page?id=sku7", status=404)
     until(lambda: "moka" not in json.dumps(call("/v1/activity")).lower(), 10)
+
+
+def test_a_correction_with_a_title_keeps_the_page_and_its_text(live, call):
+    page = {"url": "https://shop.example/rye", "title": "Rye"}
+    live.send([page | {"id": "sku8", "text": "a dark loaf"}])
+    live.caught_up()
+    sheet = "url,title,labels\nhttps://shop.example/rye,Rye,Sports\n"
+    for correct, label in (
+        (lambda: call("/v1/label", page | {"labels": ["Food/Baking"]}, 202), "Food/Baking"),
+        (lambda: live.run("feed", "--pin", "-", stdin=sheet), "Sports"),
+        (lambda: call("/v1/label", page | {"text": "a dark loaf", "labels": ["Food"]}, 202), "Food"),
+    ):
+        correct()
+        live.caught_up()
+        entry = live.directory()["sku8"]
+        assert (entry["text"], entry["labels"], page["url"] in live.directory()) == ("a dark loaf", [label], False)
+    version = call("/v1/page?id=sku8")["version"]
+    call("/v1/label", {"id": "sku8", "labels": ["Sports"], "version": version}, 202)
+    call("/v1/page/undo", {"id": "sku8", "version": version}, 409)
+    call("/v1/forget", {"id": "sku8"}, 202)
+
+
+def test_a_label_is_judged_with_the_rest_of_its_request(live, call):
+    empty = {"id": "n0", "html": "<script>x</script>", "labels": ["Food"]}
+    twice = [{"id": "n1", "text": "oven", "labels": ["Food"]}, {"id": "n1", "labels": ["Sports"], "pinned": False}]
+    reply = call("/v1/label", [empty, *twice], 202)
+    assert (reply["unknown"], reply["ignored"]) == (["n0"], ["n1"])
+    for id_ in ("n0", "n1"):
+        call("/v1/forget", {"id": id_}, 202)
+
+
+def test_pages_of_a_deleted_node_can_be_filed_by_a_suggestion(live, call):
+    call("/v1/label", {"id": "t0", "text": "espresso", "labels": ["Temporary"]}, 202)
+    live.caught_up()
+    call("/v1/taxonomy/edit", {"action": "delete", "node": "Temporary"})
+    assert "old pages" in call("/v1/taxonomy/preview", {"action": "add", "name": "Temporary"}, 400)["error"]
+    assert call("/v1/suggestions/accept", {"page_ids": ["t0"], "node": "Food"}, 202)["labelled_pages"] == 1
+    call("/v1/forget", {"id": "t0"}, 202)
+    live.caught_up()
 
 
 def test_a_label_says_when_it_will_not_count(live, call):

@@ -160,3 +160,12 @@ def test_a_redis_that_could_lose_the_state_is_refused(info, message):
 def test_a_redis_may_say_nothing_of_itself():
     assert judge_server({}, "Redis") == (0, 0, False)
     assert judge_server({"aof_enabled": 0, "save": ""}, "Redis").persists_nothing
+
+
+def test_a_higher_threshold_is_no_fall():
+    at = datetime(2026, 1, 1, tzinfo=UTC)
+    before, lower, stricter = (
+        Fit(1, at, at, 5000, 70, 1000, 0.9, coverage, 0.9, 0.02, threshold)
+        for coverage, threshold in ((0.9, 0.8), (0.1, 0.8), (0.1, 0.99))
+    )
+    assert (last_good_fit([before, lower]), last_good_fit([before, stricter])) == (before, None)

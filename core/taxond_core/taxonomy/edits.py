@@ -42,6 +42,12 @@ def add(
     node = Node(node_id or "/".join([*parent_ids[:1], name]), name, parent_ids, tuple(synonyms), description)
     if node.id in taxonomy.nodes:
         raise TaxondError(f"there is a node {node.id!r} already; choose another name or id")
+    if not node_id and node.id in taxonomy.redirects:
+        raise TaxondError(
+            f"{node.id!r} was merged or deleted, and would take its old pages back; "
+            "choose another name or id, or give that id to bring them back"
+        )
+    _check_encoding(node.id, description, *synonyms)
     return _with(taxonomy, node)
 
 
@@ -115,7 +121,14 @@ def _exists(taxonomy: Taxonomy, label: str) -> bool:
 def _checked(name: str) -> str:
     if not 0 < len(name.strip()) <= limits.LABEL_CHARACTERS:
         raise TaxondError(f"a node's name must have 1 to {limits.LABEL_CHARACTERS} characters")
+    _check_encoding(name)
     return name.strip()
+
+
+def _check_encoding(*texts: str) -> None:
+    for text in texts:
+        if text.encode(errors="replace").decode() != text:
+            raise TaxondError(f"{text!r} is not UTF-8; check the terminal's encoding")
 
 
 def _ids(taxonomy: Taxonomy, labels: Sequence[str]) -> tuple[str, ...]:

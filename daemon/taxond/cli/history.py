@@ -64,7 +64,7 @@ async def history(
 @yes_option
 async def undo(settings: Settings, since: str, until: str | None, source: str | None, yes: bool) -> None:
     """Each page gets the labels that it had before, unless someone has changed them since."""
-    unwanted = chosen(unix_time(since), unix_time(until) if until else None, source)
+    unwanted = chosen(unix_time(since), None if until is None else unix_time(until), source)
     async with Servers(settings) as servers:
         await servers.open_state()
         with progress("looking for changes"):

@@ -12,7 +12,7 @@ from taxond.cli.declare import WHEN, command, files_argument, json_option
 from taxond.cli.sources import Sources
 from taxond.cli.terminal import print_assignments, say, unix_time, wants_json
 from taxond.directory.catalog import Catalog
-from taxond.directory.lookup import ids_by_url
+from taxond.directory.lookup import aim_at_known_pages
 from taxond.inputs.formats import load_format
 from taxond.kafka.reader import read_records
 from taxond.kafka.submit import native_headers, page_record
@@ -22,7 +22,7 @@ from taxond.servers import Servers
 from taxond.settings import INPUT, SERVERS, Settings
 from taxond.store.connection import StateMissing
 from taxond_core.errors import BadRecord, counted
-from taxond_core.pages.page import Page, canonical_url, labels_of
+from taxond_core.pages.page import Page, labels_of
 
 
 @command(SERVERS, INPUT, "partitions")
@@ -38,7 +38,7 @@ async def feed(settings: Settings, files: Sequence[str], pin: bool) -> int:
         finder = _PageFinder(servers)
         for path in files:
             for batch in sources.pages(path, shape):
-                await finder.fill_in_ids([page for _, page in batch])
+                await finder.aim([page for _, page in batch])
                 records, file, about = [], None, native_headers(_name_of(path))
                 for row, page in batch:
                     if row.file != file:
@@ -58,26 +58,22 @@ async def feed(settings: Settings, files: Sequence[str], pin: bool) -> int:
 
 
 class _PageFinder:
-    """A row with only a URL and labels is about the page with that URL, even if that page has an id of its own."""
+    """A row with labels and no text is a correction, which may be about a page that the directory has."""
 
     def __init__(self, servers: Servers) -> None:
         self._servers, self._catalog = servers, Catalog(servers.store)
         self._is_possible = True
 
-    async def fill_in_ids(self, pages: Sequence[Page]) -> None:
-        bare = [p for p in pages if p.url and p.id in (None, "") and not (p.title or p.description or p.text or p.html)]
-        bare = [page for page in bare if page.labels or page.label or page.deleted]
-        if not (bare and self._is_possible):
+    async def aim(self, pages: Sequence[Page]) -> None:
+        corrections = [p for p in pages if (p.labels or p.label or p.deleted) and not (p.text or p.html)]
+        if not self._is_possible:
             return
         try:
-            ids = await ids_by_url(self._servers, self._catalog, {canonical_url(page.url or "") for page in bare})
+            await aim_at_known_pages(self._servers, self._catalog, corrections)
         except Outage as outage:
             self._is_possible = False
             if not isinstance(outage, StateMissing):
-                say(f"rows with only a URL will not reach pages that have ids of their own, since {outage}")
-            return
-        for page in bare:
-            page.id = ids.get(canonical_url(page.url or ""))
+                say(f"rows without text are sent as they are, and not matched with the directory, since {outage}")
 
 
 def _name_of(path: str) -> str:

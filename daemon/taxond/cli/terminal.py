@@ -75,7 +75,7 @@ def unix_time(when: str) -> float:
     try:
         moment = datetime.fromisoformat(when)
     except ValueError:
-        raise TaxondError(f"--since is {when!r}; give an ISO 8601 time, or an age such as 30m, 12h or 7d") from None
+        raise TaxondError(f"{when!r} is no time; give an ISO 8601 time, or an age such as 30m, 12h or 7d") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 

@@ -163,6 +163,7 @@ class Fitter:
         if model.quality is not None:
             times = [datetime.fromtimestamp(at, UTC) for at in (self._manifest.version, int(summary.now))]
             figures = msgspec.structs.asdict(model.quality)
+            figures["threshold"] = self._settings.threshold
             fit = Fit(
                 self._manifest.version, times[0], times[1], model.pages, model.choices, figures.pop("pages"), **figures
             )

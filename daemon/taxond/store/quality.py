@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import msgspec
 
 from taxond.store.connection import Store
+from taxond_core.models.options import DEFAULT_THRESHOLD
 
 _KEPT_FITS = 1000
 # A fall is sharp if it is this large beyond three standard errors.
@@ -26,6 +27,8 @@ class Fit(msgspec.Struct, frozen=True):
     coverage: float
     assigned_precision: float
     calibration_error: float
+    # Coverage can be compared only at one threshold.
+    threshold: float = DEFAULT_THRESHOLD
 
 
 async def record_fit(store: Store, fit: Fit) -> None:
@@ -59,6 +62,7 @@ def _has_fallen(good: Fit, fit: Fit) -> bool:
         )
         return bool(before - after > least + 3 * sum(variances) ** 0.5)
 
+    has_lost_coverage = fit.threshold == good.threshold and fell(good.coverage, fit.coverage, _COVERAGE_FALL)
     return fit.choices < _HARDER_FACTOR * good.choices and (
-        fell(good.precision, fit.precision, _PRECISION_FALL) or fell(good.coverage, fit.coverage, _COVERAGE_FALL)
+        fell(good.precision, fit.precision, _PRECISION_FALL) or has_lost_coverage
     )

@@ -24,7 +24,7 @@ class Batches(msgspec.Struct):
     sources: list[str]
 
 
-class Stretch(msgspec.Struct):
+class Stretch(msgspec.Struct, forbid_unknown_fields=True):
     """The label changes from `since` to just before `until`, of one source or of all."""
 
     since: Moment

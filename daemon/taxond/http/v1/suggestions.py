@@ -79,7 +79,8 @@ async def accept_suggestion(api: Api, body: Acceptance, caller: str) -> Accepted
     """Label these pages with a node, which is created if there is none of that name and parent."""
     ids = {page_key(id_): id_ for id_ in body.page_ids}
     stored = await read_pages(api.store, ids)
-    free = [ids[key] for key in stored.rows if not stored.records.get(key, UNKNOWN).labels]
+    taxonomy = await api.served.taxonomy(stored.summary)
+    free = [ids[key] for key in stored.rows if not taxonomy.current_labels(stored.records.get(key, UNKNOWN).labels)]
     if not free:
         raise ApiError(409, "stale_suggestion", "these pages have all been labelled or forgotten meanwhile")
     node, created = await _node_for(api, body, caller)

@@ -15,13 +15,18 @@ _SHOWN_CHANGES, _TRIES = 50, 5
 Parents = Annotated[list[str], msgspec.Meta(max_length=100)]
 
 
-class _Edit(msgspec.Struct, tag_field="action", tag=lambda name: name.removesuffix("Node").lower()):
+class _Edit(
+    msgspec.Struct, tag_field="action", tag=lambda name: name.removesuffix("Node").lower(), forbid_unknown_fields=True
+):
     pass
 
 
 class AddNode(_Edit):
+    """The id is the node's path unless one is given. That of a removed node brings it back with its pages."""
+
     name: str
     parents: Parents = []
+    id: str | None = None
 
 
 class RenameNode(_Edit):
@@ -117,7 +122,7 @@ def _involved(taxonomy: Taxonomy, edit: Edit) -> list[str]:
 def _applied(edit: Edit, taxonomy: Taxonomy, involved: list[str]) -> Taxonomy:
     match edit:
         case AddNode():
-            return edits.add(taxonomy, edit.name, involved)
+            return edits.add(taxonomy, edit.name, involved, edit.id)
         case RenameNode():
             return edits.rename(taxonomy, involved[0], edit.name)
         case MoveNode():
@@ -144,7 +149,8 @@ def _excerpt(taxonomy: Taxonomy, involved: list[str]) -> Taxonomy:
         namesakes = [node_id for node_id in nearby if names[taxonomy.nodes[node_id].name.casefold()] > 1]
         nearby = list({child for node_id in namesakes for child in taxonomy.children(node_id)})
     kept.update(*map(taxonomy.ancestors, list(kept)))
-    return Taxonomy([taxonomy.nodes[node_id] for node_id in sorted(kept, key=lambda n: (taxonomy.depth(n), n))])
+    nodes = [taxonomy.nodes[node_id] for node_id in sorted(kept, key=lambda n: (taxonomy.depth(n), n))]
+    return Taxonomy(nodes, taxonomy.redirects)
 
 
 def _path(taxonomy: Taxonomy, node_id: str) -> tuple[str, ...]:
