@@ -1,5 +1,6 @@
 """The fitter's process: what it publishes, and what follows when it dies or freezes."""
 
+import random
 import signal
 import time
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from harness import until, wait
 from sample_pages import EARLY, HISTORY, LATE, TOPICS, pages
 from taxond.store.counts import counts_key
-from taxond.store.models import announce, download_base, hold_lease, manifest_in, publish, upload_base
+from taxond.store.models import announce, download_base, download_patches, hold_lease, manifest_in, publish, upload_base
 from taxond.worker.served import load_served
 
 
@@ -132,7 +133,7 @@ def test_a_damaged_model_is_never_served_and_its_number_is_not_used_again(deploy
     assert wait(deployment.store.summary()).pages == before.pages
 
 
-def test_an_announced_base_is_loaded_ahead_of_the_switch_to_it(deployment):
+def test_an_announced_base_is_loaded_ahead_of_the_switch_and_its_patches_come_in_pieces(deployment):
     deployment.send(EARLY)
     deployment.settle(worker := deployment.start(wait=False))
     worker.process.terminate()
@@ -150,3 +151,13 @@ def test_an_announced_base_is_loaded_ahead_of_the_switch_to_it(deployment):
     assert wait(publish(store, deployment.summary(), "test", second, []))
     wait(served.follow())
     assert (served.manifest, deployment.summary().upcoming) == (second, "")
+
+    # No one command carries a large patch, and a patch that lacks a piece is not taken.
+    patches = [random.Random(size).randbytes(size) for size in (10, 2**21, 5 * 2**20)]
+    third, key = replace(second, version=second.version + 1, patches=3), store.key("base:next")
+    assert wait(hold_lease(store, "test", 10))
+    assert wait(publish(store, deployment.summary(), "test", third, patches))
+    assert wait(download_patches(store, third, 0)) == patches
+    assert max(map(len, deployment.client.hvals(key))) < 2**21 + 100
+    deployment.client.hdel(key, max(deployment.client.hkeys(key)))
+    assert wait(download_patches(store, third, 0)) is None

@@ -1,8 +1,10 @@
 """The published model: a base in compressed pieces, its patches, the manifest over both, and the lease."""
 
 import asyncio
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import batched
 
 import msgspec
 import numpy as np
@@ -17,6 +19,8 @@ from taxond_core.models.options import ModelOptions
 _PIECE_BYTES, _PIECES_AT_ONCE = 2**21, 4
 # Most of a base is 4-byte numbers, which compress to about half once like bytes stand together.
 _NUMBER_BYTES = 4
+# Before the first piece of a patch: its checksum and its size.
+_PATCH_HEADER = struct.Struct("<16sQ")
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -76,11 +80,14 @@ async def announce(store: Store, epoch: str, manifest: Manifest) -> None:
 
 async def publish(store: Store, seen: Summary, holder: str, manifest: Manifest, patches: Sequence[bytes]) -> bool:
     """Switch to the manifest, whose last patches these are. False if the lease or the model changed hands."""
-    commands: list[Command] = [
-        ("HSET", _model_key(store, manifest.maker), f"patch {number}", checksum(patch).encode() + patch)
-        for number, patch in enumerate(patches, manifest.patches - len(patches))
-    ]
     expected = {"epoch": seen.epoch, "lease": holder, "manifest": seen.manifest}
+    commands: list[Command] = []
+    for number, patch in enumerate(patches, manifest.patches - len(patches)):
+        for field, piece in _patch_pieces(number, patch):
+            # A bulk load makes patches of many megabytes, which would hold Redis up. Only the last piece waits.
+            if commands and not await store.write(expected, commands.pop()):
+                return False
+            commands.append(("HSET", _model_key(store, manifest.maker), field, piece))
     switch = store.setting(manifest=msgspec.json.encode(manifest))
     if (served := manifest_in(seen)) is None or served.maker != manifest.maker:
         commands.append(store.setting(upcoming=""))
@@ -119,12 +126,18 @@ async def download_base(store: Store, manifest: Manifest) -> memoryview | None:
 
 async def download_patches(store: Store, manifest: Manifest, first: int) -> Sequence[bytes] | None:
     """The patches from this number on, or None as for a base."""
-    patches, length = [], len(checksum(b""))
+    patches, key, numbers = [], _model_key(store, manifest.maker), range(first, manifest.patches)
     async with store.redis() as client:
-        for start in range(first, manifest.patches, 16):
-            fields = [f"patch {number}" for number in range(start, min(start + 16, manifest.patches))]
-            for value in await client.hmget(_model_key(store, manifest.maker), fields):
-                if value is None or checksum(patch := value[length:]).encode() != value[:length]:
+        for some in batched(numbers, 16, strict=False):
+            for number, value in zip(some, await client.hmget(key, [_patch_field(n) for n in some]), strict=True):
+                if len(value or b"") < _PATCH_HEADER.size:
+                    return None
+                (expected, size), pieces = _PATCH_HEADER.unpack_from(value), [value[_PATCH_HEADER.size :]]
+                for start in range(_PIECE_BYTES, size, _PIECE_BYTES):
+                    if (piece := await client.hget(key, _patch_field(number, start))) is None:
+                        return None
+                    pieces.append(piece)
+                if checksum(patch := b"".join(pieces)).encode() != expected:
                     return None
                 patches.append(patch)
     return patches
@@ -142,6 +155,16 @@ async def hold_lease(store: Store, holder: str, seconds: float) -> bool:
 
 def _model_key(store: Store, maker: str) -> str:
     return store.key(f"base:{maker}")
+
+
+def _patch_field(number: int, start: int = 0) -> str:
+    return f"patch {number} from {start}" if start else f"patch {number}"
+
+
+def _patch_pieces(number: int, patch: bytes) -> Iterator[tuple[str, bytes]]:
+    yield _patch_field(number), _PATCH_HEADER.pack(checksum(patch).encode(), len(patch)) + patch[:_PIECE_BYTES]
+    for start in range(_PIECE_BYTES, len(patch), _PIECE_BYTES):
+        yield _patch_field(number, start), patch[start : start + _PIECE_BYTES]
 
 
 def _pieces(data: Array) -> list[Array]:
