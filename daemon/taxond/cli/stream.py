@@ -65,9 +65,9 @@ class _PageFinder:
         self._is_possible = True
 
     async def aim(self, pages: Sequence[Page]) -> None:
-        corrections = [p for p in pages if (p.labels or p.label or p.deleted) and not (p.text or p.html)]
         if not self._is_possible:
             return
+        corrections = [p for p in pages if (p.labels or p.label or p.deleted) and not (p.text or p.html)]
         try:
             await aim_at_known_pages(self._servers, self._catalog, corrections)
         except Outage as outage:

@@ -12,7 +12,7 @@ class PageName(msgspec.Struct):
     url: str | None = None
 
 
-async def find_id(api: Api, name: PageName | Page) -> str:
+async def find_id(api: Api, name: PageName) -> str:
     """A URL is a page's id, unless the directory has that URL only under another id. Raises BadRecord."""
     plain = page_id(Page(name.id, name.url))
     if name.id not in (None, "") or not api.worker.settings.directory_pages:

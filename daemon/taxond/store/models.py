@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import batched
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -130,17 +131,24 @@ async def download_patches(store: Store, manifest: Manifest, first: int) -> Sequ
     async with store.redis() as client:
         for some in batched(numbers, 16, strict=False):
             for number, value in zip(some, await client.hmget(key, [_patch_field(n) for n in some]), strict=True):
-                if len(value or b"") < _PATCH_HEADER.size:
-                    return None
-                (expected, size), pieces = _PATCH_HEADER.unpack_from(value), [value[_PATCH_HEADER.size :]]
-                for start in range(_PIECE_BYTES, size, _PIECE_BYTES):
-                    if (piece := await client.hget(key, _patch_field(number, start))) is None:
-                        return None
-                    pieces.append(piece)
-                if checksum(patch := b"".join(pieces)).encode() != expected:
+                if (patch := await _whole_patch(client, key, number, value)) is None:
                     return None
                 patches.append(patch)
     return patches
+
+
+async def _whole_patch(client: Any, key: str, number: int, first_piece: bytes | None) -> bytes | None:
+    """Fetches its other pieces. None if one is missing or damaged."""
+    if first_piece is None or len(first_piece) < _PATCH_HEADER.size:
+        return None
+    expected, size = _PATCH_HEADER.unpack_from(first_piece)
+    pieces = [first_piece[_PATCH_HEADER.size :]]
+    for start in range(_PIECE_BYTES, size, _PIECE_BYTES):
+        if (piece := await client.hget(key, _patch_field(number, start))) is None:
+            return None
+        pieces.append(piece)
+    patch = b"".join(pieces)
+    return patch if checksum(patch).encode() == expected else None
 
 
 async def withdraw(store: Store, seen: Summary) -> None:
